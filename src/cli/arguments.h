@@ -1,8 +1,14 @@
-/* arguments.h: the options of `heddle run` and `heddle demo`. */
+/* arguments.h: options, and what a command line says once they have been applied.
+ *
+ * An option is a row in a group's table. A group that several commands take has a file
+ * NAME_options.c and stores into hd_arguments; a command's own group is in the command's file and
+ * stores into `own`. The tables give both the parser and the help. */
 #pragma once
 
 #include "base/array.h"
 #include "cuda/channel.h"
+
+typedef struct hd_flag hd_flag;
 
 /* The strings belong to the command line. */
 typedef struct {
@@ -11,17 +17,49 @@ typedef struct {
     const char *gpu; /* NULL for the default */
     HD_ARRAY(const char *) assignments;
     bool help, version;
-    char *const *program; /* the words after the options; ends in NULL */
+    void *own;       /* the command's: own_size bytes, zero at first */
+    char **operands; /* the words that are not options; ends in NULL */
+    size_t operand_count;
 } hd_arguments;
 
-/* words ends in NULL. Call hd_arguments_release afterwards, after a failure too. */
-bool hd_arguments_parse(hd_arguments *arguments, char *const *words, hd_error *err);
+struct hd_flag {
+    const char *name;
+    const char *value; /* as the help shows it; NULL for a switch */
+    bool (*apply)(hd_arguments *arguments, const hd_flag *self, const char *value, hd_error *err);
+    const char *help;
+};
+
+typedef struct {
+    const char *title;    /* its heading in the help */
+    const hd_flag *flags; /* ends in a zeroed row */
+} hd_flag_group;
+
+/* Opens the definition of an hd_flag's apply. */
+#define HD_FLAG_HANDLER(name)                                         \
+    static bool name(__attribute__((unused)) hd_arguments *arguments, \
+                     __attribute__((unused)) const hd_flag *self,     \
+                     __attribute__((unused)) const char *value,       \
+                     __attribute__((unused)) hd_error *err)
+
+/* groups ends in NULL, as words does. With `program`, the options end at the first operand;
+ * otherwise only at "--". Call hd_arguments_release afterwards, after a failure too. */
+bool hd_arguments_parse(hd_arguments *arguments, const hd_flag_group *const *groups,
+                        size_t own_size, bool program, char *const *words, hd_error *err);
 void hd_arguments_release(hd_arguments *arguments);
 
-/* The GPU that --gpu, --plugin and --set describe. The caller owns it. Returns NULL on failure. */
-hd_config *hd_arguments_config(const hd_arguments *arguments, hd_error *err);
+void hd_arguments_help(const hd_flag_group *const *groups, FILE *out);
 
-void hd_arguments_help(FILE *out);
+/* ---- Reading a flag's value. Each names the flag in its error. */
 
-/* Lists the options and counters of each --plugin. */
-bool hd_arguments_plugin_help(const hd_arguments *arguments, FILE *out, hd_error *err);
+/* Decimal digits, from least to most. */
+bool hd_read_number(const hd_flag *self, const char *text, uint64_t least, uint64_t most,
+                    uint64_t *number, hd_error *err);
+/* A number from 1 to most, or "auto", which gives 0. */
+bool hd_read_count(const hd_flag *self, const char *text, uint32_t most, uint32_t *count,
+                   hd_error *err);
+/* The place of text among the flag's choices, which its `value` gives as a|b|c. */
+bool hd_read_choice(const hd_flag *self, const char *text, unsigned *position, hd_error *err);
+/* N, FIRST-LAST, FIRST- or -LAST. */
+bool hd_read_range(const hd_flag *self, const char *text, uint64_t range[2], hd_error *err);
+/* Made absolute, since a program may change directory. */
+bool hd_read_path(const hd_flag *self, const char *text, char path[PATH_MAX], hd_error *err);

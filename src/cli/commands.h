@@ -1,8 +1,46 @@
-/* commands.h: the commands that simulate. Each is given a new simulator, which proves that the
- * options are sound, prints its own failures, and returns the exit status. */
+/* commands.h: the subcommands. Each is an hd_command in a file of its own, and a line here. */
 #pragma once
 
-#include "cli/arguments.h"
+#include "cli/options.h"
 
-int hd_command_run(const hd_arguments *arguments, hd_sim *sim);
-int hd_command_demo(const hd_arguments *arguments, hd_sim *sim);
+typedef struct {
+    const char *name;
+    const char *usage;                   /* what follows the name, as "[OPTIONS] FILE" */
+    const char *help;                    /* one line */
+    const char *notes;                   /* ends its --help; may be NULL */
+    const hd_flag_group *const *options; /* HD_GROUPS(...); NULL for none */
+    size_t own_size;                     /* of what its own options store */
+    size_t least_operands, most_operands;
+    bool takes_program; /* its options end at the first operand, and any number may follow */
+    /* Prints its own failures, and returns the exit status. */
+    int (*perform)(const hd_arguments *arguments);
+} hd_command;
+
+#define HD_GROUPS(...) ((const hd_flag_group *const[]){__VA_ARGS__, NULL})
+
+/* In the order of the help. */
+#define HD_COMMANDS(X) \
+    X(run)             \
+    X(demo)            \
+    X(options)         \
+    X(counters)        \
+    X(instructions)
+
+#define HD_DECLARE_COMMAND(name) extern const hd_command hd_command_##name;
+HD_COMMANDS(HD_DECLARE_COMMAND)
+#undef HD_DECLARE_COMMAND
+
+/* ---- What commands share. */
+
+/* Says what went wrong, and returns HD_EXIT_FAILURE. */
+int hd_command_failed(const hd_error *err);
+
+/* Flushes stdout. Returns status, or HD_EXIT_FAILURE if the output could not be written. */
+int hd_command_printed(int status);
+
+/* A simulator of the GPU that the options describe, watched as they ask. Everything that can be
+ * wrong with them comes out here, before any work. Returns NULL on failure. */
+hd_sim *hd_command_simulator(const hd_arguments *arguments, hd_error *err);
+/* The same, of a given GPU. */
+hd_sim *hd_command_simulator_of(const hd_config *config, const hd_run_settings *settings,
+                                hd_error *err);

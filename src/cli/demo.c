@@ -157,18 +157,21 @@ static int run_demo(hd_sim *sim, const hd_run_settings *settings, demo_data *dat
     return hd_write_results(sim, settings) && right ? EXIT_SUCCESS : HD_EXIT_FAILURE;
 }
 
-int hd_command_demo(const hd_arguments *arguments, hd_sim *sim)
+static int demo(const hd_arguments *arguments)
 {
-    if (arguments->program[0]) {
-        hd_say("demo takes only options, not '%s'", arguments->program[0]);
-        return HD_EXIT_FAILURE;
-    }
+    hd_error err;
     demo_data *data = calloc(1, sizeof *data);
-    if (!data) {
-        hd_say("the host is out of memory");
-        return HD_EXIT_FAILURE;
-    }
-    int status = run_demo(sim, &arguments->settings, data);
+    hd_sim *sim = data || hd_out_of_memory(&err) ? hd_command_simulator(arguments, &err) : NULL;
+    int status = sim ? run_demo(sim, &arguments->settings, data) : hd_command_failed(&err);
+    hd_sim_destroy(sim);
     free(data);
     return status;
 }
+
+const hd_command hd_command_demo = {
+    .name = "demo",
+    .usage = "[OPTIONS]",
+    .help = "Simulate a built-in workload",
+    .options = HD_GROUPS(HD_SIMULATION_OPTIONS, &hd_program_options),
+    .perform = demo,
+};

@@ -1,141 +1,103 @@
-/* main.c: the heddle command: choosing the subcommand, and what its simulating ones share. */
+/* main.c: the heddle command: choosing the subcommand, and the help. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 
 #include "base/bits.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cuda/output.h"
-#include "heddle/report.h"
 
-static void print_help(FILE *out)
+#define AS_ROW(name) &hd_command_##name,
+static const hd_command *const commands[] = {HD_COMMANDS(AS_ROW)};
+#undef AS_ROW
+
+static void print_overview(FILE *out)
 {
-    fputs("Heddle simulates a GPU, cycle by cycle, under an unmodified CUDA program.\n\n"
-          "  heddle run [OPTIONS] -- PROGRAM [ARGS...]\n"
-          "  heddle demo [OPTIONS]            Simulate a built-in workload\n"
-          "  heddle options                   List the GPU's options, for --set\n"
-          "  heddle counters                  List the counters\n"
-          "  heddle instructions              List the PTX that is supported\n\n"
-          "Options:\n",
-          out);
-    hd_arguments_help(out);
-    fputs("\n--threads, --window, --memory and --simd change the speed and never a result.\n"
-          "The exit status is the program's, or 125 if Heddle fails, or 130 after Ctrl-C.\n",
-          out);
-}
-
-static void print_version(FILE *out)
-{
-    fputs("heddle " HD_VERSION "\n", out);
-}
-
-typedef struct {
-    const char *name;
-    int (*simulate)(const hd_arguments *arguments, hd_sim *sim);
-    void (*print)(FILE *out); /* with neither, it is not implemented */
-} command;
-
-static const command commands[] = {
-    {"run", .simulate = hd_command_run},
-    {"demo", .simulate = hd_command_demo},
-    {"options", .print = hd_report_options},
-    {"counters", .print = hd_report_counters},
-    {"instructions", .print = hd_report_instructions},
-    {"help", .print = print_help},
-    {"--help", .print = print_help},
-    {"-h", .print = print_help},
-    {"--version", .print = print_version},
-    {.name = "replay"},
-};
-
-static int print_page(void (*print)(FILE *out))
-{
-    print(stdout);
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return EXIT_SUCCESS;
-    hd_say("cannot write to the standard output");
-    return HD_EXIT_FAILURE;
-}
-
-/* Everything that can be wrong with the options comes out here, before any work. */
-static hd_sim *create_simulator(const hd_arguments *arguments, hd_error *err)
-{
-    const hd_run_settings *settings = &arguments->settings;
-    if (settings->json[0] && !hd_report_can_write(settings->json, err))
-        return NULL;
-    hd_config *config = hd_arguments_config(arguments, err);
-    hd_sim *sim = config ? hd_sim_create(config, &settings->host, err) : NULL;
-    hd_config_destroy(config);
-    if (sim && !hd_watch(sim, settings, err)) {
-        hd_sim_destroy(sim);
-        return NULL;
+    enum { HELP_COLUMN = 38 };
+    fputs("Heddle simulates a GPU, cycle by cycle, under an unmodified CUDA program.\n\n", out);
+    for (size_t i = 0; i < HD_COUNT_OF(commands); i++) {
+        const hd_command *row = commands[i];
+        fprintf(out, "  heddle %s %-*s %s\n", row->name, HELP_COLUMN - (int)strlen(row->name),
+                row->usage, row->help);
     }
-    return sim;
+    fputs("\n`heddle COMMAND --help` lists a command's options, and `heddle --version` the "
+          "release.\nA failure of Heddle's own exits with status 125.\n",
+          out);
 }
 
-/* `run` simulates in the program's process, so here huge pages would be cleared for nothing. */
-static hd_sim *create_idle_simulator(const hd_arguments *arguments, hd_error *err)
+static int print_version(void)
 {
-    bool disabled = prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) != 0;
-    if (!disabled)
-        prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-    hd_sim *sim = create_simulator(arguments, err);
-    if (!disabled)
-        prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0);
-    return sim;
+    puts("heddle " HD_VERSION);
+    return hd_command_printed(EXIT_SUCCESS);
 }
 
-static int simulate(const command *chosen, char *const *words)
+static int print_help(const hd_command *command, const hd_arguments *arguments)
+{
+    hd_error err;
+    if (!hd_arguments_plugin_help(arguments, stdout, &err))
+        return hd_command_failed(&err);
+    printf("heddle %s %s\n%s.\n", command->name, command->usage, command->help);
+    hd_arguments_help(command->options, stdout);
+    if (command->notes)
+        printf("\n%s\n", command->notes);
+    return hd_command_printed(EXIT_SUCCESS);
+}
+
+static bool check_operands(const hd_command *command, const hd_arguments *arguments, hd_error *err)
+{
+    size_t count = arguments->operand_count, most = command->most_operands;
+    if (count < command->least_operands)
+        return hd_fail(err, HD_ERR_ARGUMENT, "%s: heddle %s %s",
+                       command->takes_program ? "no program to run" : "too few arguments",
+                       command->name, command->usage);
+    if (command->takes_program || count <= most)
+        return true;
+    if (!most)
+        return hd_fail(err, HD_ERR_ARGUMENT, "%s takes %s, not '%s'", command->name,
+                       command->options ? "only options" : "no arguments", arguments->operands[0]);
+    return hd_fail(err, HD_ERR_ARGUMENT, "'%s' is one argument too many: heddle %s %s",
+                   arguments->operands[most], command->name, command->usage);
+}
+
+static int perform(const hd_command *command, char *const *words)
 {
     hd_arguments arguments;
     hd_error err;
-    hd_sim *sim = NULL;
-    int status = HD_EXIT_FAILURE;
-    bool parsed = hd_arguments_parse(&arguments, words, &err) &&
-                  (!arguments.help || hd_arguments_plugin_help(&arguments, stdout, &err));
-    bool prints = parsed && (arguments.help || arguments.version);
-    if (parsed && !prints)
-        sim = (chosen->simulate == hd_command_run ? create_idle_simulator
-                                                  : create_simulator)(&arguments, &err);
-    if (prints)
-        status = print_page(arguments.help ? print_help : print_version);
-    else if (sim)
-        status = chosen->simulate(&arguments, sim);
+    int status;
+    bool parsed = hd_arguments_parse(&arguments, command->options, command->own_size,
+                                     command->takes_program, words, &err);
+    if (parsed && arguments.help)
+        status = print_help(command, &arguments);
+    else if (parsed && arguments.version)
+        status = print_version();
+    else if (parsed && check_operands(command, &arguments, &err))
+        status = command->perform(&arguments);
     else
-        hd_say("%s", err.message);
-    hd_sim_destroy(sim);
+        status = hd_command_failed(&err);
     hd_arguments_release(&arguments);
     return status;
-}
-
-static int perform(const command *chosen, char *const *words)
-{
-    if (chosen->simulate)
-        return simulate(chosen, words);
-    if (!chosen->print)
-        hd_say("%s is not implemented", chosen->name);
-    else if (words[0])
-        hd_say("%s takes no arguments", chosen->name);
-    else
-        return print_page(chosen->print);
-    return HD_EXIT_FAILURE;
 }
 
 int main(int argc, char **argv)
 {
     if (argc < 2) {
-        print_help(stderr);
+        print_overview(stderr);
         return HD_EXIT_FAILURE;
     }
-    hd_nearest nearest = {.wanted = argv[1]};
+    if (strcmp(argv[1], "--version") == 0)
+        return print_version();
+    bool helps = !strcmp(argv[1], "help") || !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h");
+    if (helps && argc == 2) {
+        print_overview(stdout);
+        return hd_command_printed(EXIT_SUCCESS);
+    }
+    hd_nearest nearest = {.wanted = argv[helps ? 2 : 1]};
     for (size_t i = 0; i < HD_COUNT_OF(commands); i++) {
-        if (strcmp(argv[1], commands[i].name) == 0)
-            return perform(&commands[i], argv + 2);
-        hd_nearest_offer(&nearest, commands[i].name);
+        if (strcmp(nearest.wanted, commands[i]->name) == 0)
+            return perform(commands[i], helps ? (char *[]){(char[]){"--help"}, NULL} : argv + 2);
+        hd_nearest_offer(&nearest, commands[i]->name);
     }
     hd_say("there is no command '%s'; the nearest is %s.\n"
            "To simulate a program: heddle run [OPTIONS] -- PROGRAM [ARGS...]",
-           argv[1], nearest.best);
+           nearest.wanted, nearest.best);
     return HD_EXIT_FAILURE;
 }

@@ -82,24 +82,19 @@ static int run_program(char *const *program, hd_channel *channel, int descriptor
     return status;
 }
 
-int hd_command_run(const hd_arguments *arguments, hd_sim *sim)
+/* sim has proved that the options are sound. */
+static int run_under(const hd_arguments *arguments, hd_sim *sim)
 {
-    const char *name = arguments->program[0];
-    if (!name) {
-        hd_say("no program to run: heddle run [OPTIONS] -- PROGRAM [ARGS...]");
-        return HD_EXIT_FAILURE;
-    }
+    const char *name = arguments->operands[0];
     hd_error err;
     int descriptor;
     hd_channel *channel = hd_channel_create(&descriptor, &err);
     if (!channel || !share_config(channel, hd_sim_config(sim), &err) ||
-        !hd_check_loadable(name, &err) || !hd_preload_libraries(&err)) {
-        hd_say("%s", err.message);
-        return HD_EXIT_FAILURE;
-    }
+        !hd_check_loadable(name, &err) || !hd_preload_libraries(&err))
+        return hd_command_failed(&err);
     channel->settings = arguments->settings;
     channel->plugins = arguments->plugins;
-    int status = run_program(arguments->program, channel, descriptor);
+    int status = run_program(arguments->operands, channel, descriptor);
     if (status < 0 || channel->failed)
         return HD_EXIT_FAILURE;
 
@@ -120,3 +115,35 @@ int hd_command_run(const hd_arguments *arguments, hd_sim *sim)
         return HD_EXIT_INTERRUPTED;
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
+
+/* The program's process simulates, so here huge pages would be cleared for nothing. */
+static hd_sim *create_idle_simulator(const hd_arguments *arguments, hd_error *err)
+{
+    bool disabled = prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) != 0;
+    if (!disabled)
+        prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    hd_sim *sim = hd_command_simulator(arguments, err);
+    if (!disabled)
+        prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0);
+    return sim;
+}
+
+static int run(const hd_arguments *arguments)
+{
+    hd_error err;
+    hd_sim *sim = create_idle_simulator(arguments, &err);
+    int status = sim ? run_under(arguments, sim) : hd_command_failed(&err);
+    hd_sim_destroy(sim);
+    return status;
+}
+
+const hd_command hd_command_run = {
+    .name = "run",
+    .usage = "[OPTIONS] -- PROGRAM [ARGS...]",
+    .help = "Simulate a CUDA program",
+    .notes = "The exit status is the program's, or 125 if Heddle fails, or 130 after Ctrl-C.",
+    .options = HD_GROUPS(HD_SIMULATION_OPTIONS, &hd_program_options),
+    .least_operands = 1,
+    .takes_program = true,
+    .perform = run,
+};

@@ -1,0 +1,87 @@
+/* gpu_options.c: the options that describe the GPU. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/options.h"
+
+HD_FLAG_HANDLER(set_gpu)
+{
+    arguments->gpu = value;
+    return true;
+}
+
+HD_FLAG_HANDLER(add_assignment)
+{
+    if (!strchr(value, '='))
+        return hd_fail(err, HD_ERR_ARGUMENT, "--set takes %s, not '%s'", self->value, value);
+    return HD_ARRAY_PUSH(&arguments->assignments, value) || hd_out_of_memory(err);
+}
+
+HD_FLAG_HANDLER(add_plugin)
+{
+    hd_plugin_files *files = &arguments->plugins;
+    if (files->count == HD_MAX_PLUGINS)
+        return hd_fail(err, HD_ERR_ARGUMENT, "--plugin may be given %d times", HD_MAX_PLUGINS);
+    return hd_read_path(self, value, files->paths[files->count++], err);
+}
+
+static const hd_flag flags[] = {
+    {"--gpu", "NAME|FILE", set_gpu, "v100 (the default), gcn or a config file"},
+    {"--set", "SECTION.KEY=VALUE", add_assignment, "Change an option of the GPU; may repeat"},
+    {"--plugin", "FILE.so", add_plugin, "Add the policies in FILE.so; may repeat"},
+    {0},
+};
+
+const hd_flag_group hd_gpu_options = {"The GPU", flags};
+
+static bool assign(hd_config *config, const char *assignment, hd_error *err)
+{
+    size_t length = strcspn(assignment, "=");
+    char *key = strndup(assignment, length);
+    bool done =
+        key ? hd_config_set(config, key, assignment + length + 1, err) : hd_out_of_memory(err);
+    free(key);
+    return done;
+}
+
+bool hd_arguments_assign(const hd_arguments *arguments, hd_config *config, hd_error *err)
+{
+    for (size_t i = 0; i < arguments->assignments.count; i++)
+        if (!assign(config, arguments->assignments.items[i], err))
+            return false;
+    return true;
+}
+
+hd_config *hd_arguments_config(const hd_arguments *arguments, hd_error *err)
+{
+    hd_config *config = hd_config_with_files(arguments->gpu, &arguments->plugins, err);
+    if (config && !hd_arguments_assign(arguments, config, err)) {
+        hd_config_destroy(config);
+        return NULL;
+    }
+    return config;
+}
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+bool hd_arguments_plugin_help(const hd_arguments *arguments, FILE *out, hd_error *err)
+{
+    for (size_t i = 0; i < arguments->plugins.count; i++) {
+        const hd_plugin *plugin = hd_plugin_load(arguments->plugins.paths[i], err);
+        if (!plugin)
+            return false;
+        const char *name = or_empty(plugin->name);
+        fprintf(out, "The plug-in %s:\n", name);
+        for (const hd_plugin_option *row = plugin->options; row && row->name; row++)
+            fprintf(out, "  option %s.%s = %u (%u to %u): %s\n", name, row->name, row->initial,
+                    row->least, row->most, or_empty(row->help));
+        for (const hd_counter_info *row = plugin->counters; row && row->name; row++)
+            fprintf(out, "  counter %s.%s (%s): %s\n", name, row->name, or_empty(row->unit),
+                    or_empty(row->help));
+        fputc('\n', out);
+    }
+    return true;
+}

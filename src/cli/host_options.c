@@ -1,0 +1,43 @@
+/* host_options.c: the options that say how the host does the work. */
+#include "base/bits.h"
+#include "cli/options.h"
+
+HD_FLAG_HANDLER(set_threads)
+{
+    return hd_read_count(self, value, HD_MAX_THREADS, &arguments->settings.host.threads, err);
+}
+
+HD_FLAG_HANDLER(set_window)
+{
+    return hd_read_count(self, value, UINT16_MAX, &arguments->settings.host.window, err);
+}
+
+HD_FLAG_HANDLER(set_memory)
+{
+    static const hd_memory_stage stages[] = {HD_MEMORY_AUTO, HD_MEMORY_SERIAL, HD_MEMORY_SHARDED};
+    unsigned position;
+    if (!hd_read_choice(self, value, &position, err) || position >= HD_COUNT_OF(stages))
+        return false;
+    arguments->settings.host.memory = stages[position];
+    return true;
+}
+
+HD_FLAG_HANDLER(set_simd)
+{
+    static const hd_simd widths[] = {HD_SIMD_AUTO, HD_SIMD_AVX512, HD_SIMD_AVX2, HD_SIMD_PORTABLE};
+    unsigned position;
+    if (!hd_read_choice(self, value, &position, err) || position >= HD_COUNT_OF(widths))
+        return false;
+    arguments->settings.host.simd = widths[position];
+    return true;
+}
+
+static const hd_flag flags[] = {
+    {"--threads", "auto|N", set_threads, "Host threads"},
+    {"--window", "auto|N", set_window, "Cycles between the threads' barriers"},
+    {"--memory", "auto|serial|sharded", set_memory, "The memory stage on one thread, or spread"},
+    {"--simd", "auto|avx512|avx2|portable", set_simd, "The host's vector width"},
+    {0},
+};
+
+const hd_flag_group hd_host_flags = {"The host (these change the speed and never a result)", flags};

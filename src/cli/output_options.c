@@ -1,0 +1,86 @@
+/* output_options.c: the options that say what a simulation writes. */
+#include <string.h>
+#include <strings.h>
+
+#include "base/bits.h"
+#include "cli/options.h"
+
+HD_FLAG_HANDLER(set_json)
+{
+    return hd_read_path(self, value, arguments->settings.json, err);
+}
+
+HD_FLAG_HANDLER(set_page_counts)
+{
+    return hd_read_path(self, value, arguments->settings.page_counts, err);
+}
+
+/* Returns the bits of the categories that a word names, or 0. */
+static uint32_t categories_named(const char *word, size_t length)
+{
+    uint32_t categories = 0;
+    const char *name = NULL;
+    for (unsigned i = 0; (name = hd_trace_category_name(i)); i++) {
+        if ((length == strlen(name) && strncasecmp(word, name, length) == 0) ||
+            (length == strlen("all") && strncasecmp(word, "all", length) == 0))
+            categories |= 1U << i;
+    }
+    return categories;
+}
+
+HD_FLAG_HANDLER(add_trace)
+{
+    for (const char *word = value; *word; word += *word == ',') {
+        size_t length = strcspn(word, ",");
+        uint32_t categories = categories_named(word, length);
+        if (!categories) {
+            hd_error_set(err, HD_ERR_ARGUMENT, "--trace has no category '%.*s'; there are all",
+                         (int)length, word);
+            for (unsigned i = 0; hd_trace_category_name(i); i++)
+                hd_error_append(err, ", %s", hd_trace_category_name(i));
+            return false;
+        }
+        arguments->settings.trace.categories |= categories;
+        arguments->settings.traces = true;
+        word += length;
+    }
+    return true;
+}
+
+HD_FLAG_HANDLER(set_trace_cus)
+{
+    uint64_t range[2];
+    bool ok = hd_read_range(self, value, range, err);
+    arguments->settings.traces = true;
+    arguments->settings.trace.first_cu = hd_min(range[0], UINT32_MAX);
+    arguments->settings.trace.last_cu = hd_min(range[1], UINT32_MAX);
+    return ok;
+}
+
+HD_FLAG_HANDLER(set_trace_cycles)
+{
+    uint64_t range[2];
+    bool ok = hd_read_range(self, value, range, err);
+    arguments->settings.traces = true;
+    arguments->settings.trace.first_cycle = range[0];
+    arguments->settings.trace.last_cycle = range[1];
+    return ok;
+}
+
+HD_FLAG_HANDLER(set_quiet)
+{
+    arguments->settings.quiet = true;
+    return true;
+}
+
+static const hd_flag flags[] = {
+    {"--json", "FILE", set_json, "Write every result to FILE"},
+    {"--page-counts", "FOLDER", set_page_counts, "Write each CU's accesses to each page there"},
+    {"--trace", "CATEGORY,...", add_trace, "ports, tlb, prefetch, lds, sync, dispatch or all"},
+    {"--trace-cus", "FIRST-LAST", set_trace_cus, "Trace only these CUs"},
+    {"--trace-cycles", "FIRST-LAST", set_trace_cycles, "Trace only these cycles"},
+    {"--quiet", NULL, set_quiet, "No progress line and no summary"},
+    {0},
+};
+
+const hd_flag_group hd_output_options = {"Output", flags};

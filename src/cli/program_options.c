@@ -1,0 +1,15 @@
+/* program_options.c: the options of a live program, which a replay has no use for. */
+#include "cli/options.h"
+
+HD_FLAG_HANDLER(set_background)
+{
+    arguments->settings.background = true;
+    return true;
+}
+
+static const hd_flag flags[] = {
+    {"--background", NULL, set_background, "Simulate between CUDA calls too; not repeatable"},
+    {0},
+};
+
+const hd_flag_group hd_program_options = {"The program", flags};
