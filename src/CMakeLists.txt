@@ -1,5 +1,5 @@
 # The layers, lowest first. Each may use only those above it here.
-hd_layer(base PkgConfig::libxxhash)
+hd_layer(base PkgConfig::libxxhash m)
 hd_layer(stats hd_base)
 hd_layer(config hd_stats PkgConfig::inih)
 hd_layer(policy hd_config)

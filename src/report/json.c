@@ -9,9 +9,9 @@
 
 #include "base/bits.h"
 #include "base/error.h"
+#include "base/output.h"
 #include "config/table.h"
 #include "heddle/results.h"
-#include "report/output.h"
 #include "report/run_power.h"
 
 enum { SCHEMA = 1 }; /* raised when a member is removed or changes its meaning */

@@ -6,11 +6,11 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "config/options.h"
 #include "heddle/debug.h"
 #include "heddle/report.h"
-#include "report/output.h"
 
 static bool write_counts(const char *path, const hd_page_count *rows, size_t count, hd_error *err)
 {

@@ -20,3 +20,6 @@ bool hd_output_open(hd_output *output, const char *path, hd_error *err);
 /* Fails, leaving any earlier file as it was, if any write to output->file failed. */
 bool hd_output_commit(hd_output *output, hd_error *err);
 void hd_output_discard(hd_output *output);
+
+/* Says whether a file could be written to path. Changes nothing there. */
+bool hd_output_can_write(const char *path, hd_error *err);

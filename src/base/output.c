@@ -1,5 +1,5 @@
 /* output.c: writing to a temporary name beside the target, then renaming. */
-#include "report/output.h"
+#include "base/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +10,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "heddle/report.h"
 
 enum { TEMPORARY_NAMES = 100 };
 
@@ -109,7 +108,7 @@ void hd_output_discard(hd_output *output)
         unlink(output->temporary);
 }
 
-bool hd_report_can_write(const char *path, hd_error *err)
+bool hd_output_can_write(const char *path, hd_error *err)
 {
     struct stat file;
     if (is_written_in_place(path, &file)) { /* opening a pipe would end its reader's input */
