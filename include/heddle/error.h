@@ -23,6 +23,7 @@ typedef enum {
     HD_ERR_TRAP,
     HD_ERR_ASSERT,
     HD_ERR_DEADLOCK,
+    HD_ERR_LIMIT, /* no fault: the run has reached a limit of its hd_focus */
 } hd_status;
 
 typedef struct {

@@ -29,6 +29,14 @@ typedef struct {
     char hex[33]; /* XXH3-128 */
 } hd_digest;
 
+/* Where a launch's cycles come from. Unless it was timed, it has no power and, of the counters,
+ * only those of blocks, waves and the instruction mix. */
+typedef enum {
+    HD_TIMED,
+    HD_UNTIMED,   /* it was fast-forwarded, and its cycles are 0 */
+    HD_ESTIMATED, /* it was fast-forwarded, and its cycles follow from timed launches like it */
+} hd_cycle_source;
+
 typedef struct {
     const char *name;
     uint32_t grid[3], block[3];
@@ -43,6 +51,8 @@ typedef struct {
     const uint64_t *stored;          /* these two are for hd_kernel_counter */
     size_t stored_count;
     const hd_kernel_power *power; /* NULL unless power.enabled */
+    hd_cycle_source timing;
+    uint64_t spread_cycles; /* of an estimate: how far off it may well be */
 } hd_kernel_result;
 
 HD_API uint64_t hd_kernel_counter(const hd_kernel_result *result, size_t counter);
@@ -52,11 +62,12 @@ HD_API size_t hd_sim_result_count(const hd_sim *sim);
 HD_API const hd_kernel_result *hd_sim_result(const hd_sim *sim, size_t index);
 
 typedef struct {
-    uint64_t cycles;         /* with at least one kernel running */
+    uint64_t cycles;         /* with at least one timed or estimated kernel running */
     uint64_t elapsed_cycles; /* the GPU's clock: copies included */
     uint64_t warp_instructions, thread_instructions;
     uint32_t target; /* the highest PTX target loaded: 80 for sm_80 */
     hd_digest digest;
+    bool limit_reached; /* see hd_focus */
 } hd_totals;
 
 HD_API hd_totals hd_sim_totals(const hd_sim *sim);

@@ -1,0 +1,41 @@
+/* focus.h: which launches a simulator times, and when it stops. The others are fast-forwarded:
+ * they run in functional mode, which gives results and instruction counts but no cycles.
+ * See docs/functional.md. */
+#pragma once
+
+#include "heddle/heddle.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define HD_MAX_PATTERN_BYTES 1024
+#define HD_USUAL_SAMPLE_INTERVAL 512
+
+/* A zeroed one times every launch to its end. It holds no pointers, so it may be stored. */
+typedef struct {
+    bool functional;    /* time nothing; then only max_instructions may be set */
+    bool only_profiled; /* choose only the launches made while hd_sim_profile is on */
+    /* Choose only the kernels whose name, mangled or demangled, has a match for this POSIX extended
+     * regular expression. Empty: all. */
+    char kernels[HD_MAX_PATTERN_BYTES];
+    /* Of the launches that pass those two, skip so many and choose the next so many; 0: all. */
+    uint64_t skip_launches, launch_count;
+    /* Estimate most of the chosen launches. At most so many of one kind go by between its timed
+     * ones. 0: time them all. */
+    uint64_t sample_interval;
+    /* hd_sim_run fails with HD_ERR_LIMIT once the chosen launches, or in functional mode all, have
+     * taken so many cycles or warp instructions. 0: no limit. */
+    uint64_t max_cycles, max_instructions;
+} hd_focus;
+
+/* Copies focus. Fails after the first launch, on a bad pattern, and on fields that conflict. */
+HD_API bool hd_sim_set_focus(hd_sim *sim, const hd_focus *focus, hd_error *err);
+HD_API const hd_focus *hd_sim_focus(const hd_sim *sim);
+
+/* What cudaProfilerStart and cudaProfilerStop do. It is off at first. */
+HD_API void hd_sim_profile(hd_sim *sim, bool on);
+
+#ifdef __cplusplus
+}
+#endif
