@@ -64,6 +64,10 @@ HD_API const hd_plugin *hd_plugin_load(const char *path, hd_error *err);
  * They must outlive the config and its simulators; the list need not. */
 HD_API hd_config *hd_config_create_with(const char *gpu, const hd_plugin *const *plugins,
                                         size_t count, hd_error *err);
+/* The same. If gpu is a GPGPU-Sim config, which any of these calls takes, this one also writes to
+ * report what became of each of its options. report may be NULL. */
+HD_API hd_config *hd_config_import(const char *gpu, const hd_plugin *const *plugins, size_t count,
+                                   FILE *report, hd_error *err);
 
 /* The full name of a position in a result's plugin_counters, or NULL past the last. */
 HD_API const char *hd_plugin_counter_name(const hd_config *config, size_t counter);

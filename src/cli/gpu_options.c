@@ -26,7 +26,7 @@ HD_FLAG_HANDLER(add_plugin)
 }
 
 static const hd_flag flags[] = {
-    {"--gpu", "NAME|FILE", set_gpu, "v100 (the default), gcn or a config file"},
+    {"--gpu", "NAME|FILE", set_gpu, "A preset (v100), a config file or a gpgpusim.config"},
     {"--set", "SECTION.KEY=VALUE", add_assignment, "Change an option of the GPU; may repeat"},
     {"--plugin", "FILE.so", add_plugin, "Add the policies in FILE.so; may repeat"},
     {0},
@@ -54,7 +54,11 @@ bool hd_arguments_assign(const hd_arguments *arguments, hd_config *config, hd_er
 
 hd_config *hd_arguments_config(const hd_arguments *arguments, hd_error *err)
 {
-    hd_config *config = hd_config_with_files(arguments->gpu, &arguments->plugins, err);
+    /* Accel-Sim's scripts take anything on stderr for a failure. */
+    FILE *report = arguments->settings.gpgpusim_stats ? stdout : stderr;
+    hd_config *config = hd_import_with_files(arguments->gpu, &arguments->plugins,
+                                             arguments->settings.quiet ? NULL : report, err);
+    fflush(report);
     if (config && !hd_arguments_assign(arguments, config, err)) {
         hd_config_destroy(config);
         return NULL;

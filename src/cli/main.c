@@ -5,6 +5,7 @@
 #include "base/bits.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cuda/gpgpusim.h"
 
 #define AS_ROW(name) &hd_command_##name,
 static const hd_command *const commands[] = {HD_COMMANDS(AS_ROW)};
@@ -58,6 +59,13 @@ static bool check_operands(const hd_command *command, const hd_arguments *argume
                    arguments->operands[most], command->name, command->usage);
 }
 
+static int start(const hd_command *command, const hd_arguments *arguments)
+{
+    if (arguments->settings.gpgpusim_stats)
+        hd_gpgpusim_print_banner();
+    return command->perform(arguments);
+}
+
 static int perform(const hd_command *command, char *const *words)
 {
     hd_arguments arguments;
@@ -70,7 +78,7 @@ static int perform(const hd_command *command, char *const *words)
     else if (parsed && arguments.version)
         status = print_version();
     else if (parsed && check_operands(command, &arguments, &err))
-        status = command->perform(&arguments);
+        status = start(command, &arguments);
     else
         status = hd_command_failed(&err);
     hd_arguments_release(&arguments);

@@ -67,6 +67,14 @@ HD_FLAG_HANDLER(set_trace_cycles)
     return ok;
 }
 
+HD_FLAG_HANDLER(set_stats)
+{
+    unsigned position = 0;
+    bool known = hd_read_choice(self, value, &position, err);
+    arguments->settings.gpgpusim_stats = known && position == 1;
+    return known;
+}
+
 HD_FLAG_HANDLER(set_quiet)
 {
     arguments->settings.quiet = true;
@@ -79,6 +87,7 @@ static const hd_flag flags[] = {
     {"--trace", "CATEGORY,...", add_trace, "ports, tlb, prefetch, lds, sync, dispatch or all"},
     {"--trace-cus", "FIRST-LAST", set_trace_cus, "Trace only these CUs"},
     {"--trace-cycles", "FIRST-LAST", set_trace_cycles, "Trace only these cycles"},
+    {"--stats", "summary|gpgpusim", set_stats, "The summary, or GPGPU-Sim's lines on stdout"},
     {"--quiet", NULL, set_quiet, "No progress line and no summary"},
     {0},
 };

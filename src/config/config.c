@@ -30,7 +30,7 @@ static bool cannot_open(const char *gpu, int cause, hd_error *err)
                    nearest.best);
 }
 
-static bool load(hd_config *config, const char *gpu, hd_error *err)
+static bool load(hd_config *config, const char *gpu, FILE *report, hd_error *err)
 {
     const hd_preset *preset = find_preset(gpu);
     snprintf(config->name, sizeof config->name, "%s", preset ? preset->name : gpu);
@@ -39,7 +39,7 @@ static bool load(hd_config *config, const char *gpu, hd_error *err)
     FILE *in = fopen(gpu, "rbe");
     if (!in)
         return cannot_open(gpu, errno, err);
-    bool ok = hd_config_read(config, in, err);
+    bool ok = hd_config_read(config, in, report, err);
     fclose(in);
     return ok;
 }
@@ -52,6 +52,12 @@ hd_config *hd_config_create(const char *gpu, hd_error *err)
 hd_config *hd_config_create_with(const char *gpu, const hd_plugin *const *plugins, size_t count,
                                  hd_error *err)
 {
+    return hd_config_import(gpu, plugins, count, NULL, err);
+}
+
+hd_config *hd_config_import(const char *gpu, const hd_plugin *const *plugins, size_t count,
+                            FILE *report, hd_error *err)
+{
     hd_config *config = calloc(1, sizeof *config);
     if (!config) {
         hd_out_of_memory(err);
@@ -62,7 +68,7 @@ hd_config *hd_config_create_with(const char *gpu, const hd_plugin *const *plugin
     bool added = true;
     for (size_t i = 0; added && i < count; i++)
         added = hd_config_add_plugin(config, plugins[i], err);
-    if (!added || !load(config, gpu ? gpu : "v100", err)) {
+    if (!added || !load(config, gpu ? gpu : "v100", report, err)) {
         free(config);
         return NULL;
     }

@@ -13,6 +13,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "config/gpgpusim.h"
+#include "config/gpgpusim_file.h"
 #include "config/table.h"
 
 enum { LINE_BYTES = 160 }; /* comments aside; below inih's own limit */
@@ -161,12 +163,18 @@ static int on_setting(void *context, const char *section, const char *name, cons
            hd_option_parse(&option, r->config, value, &r->fault);
 }
 
+static bool check_length(const char *path, size_t length, hd_error *err)
+{
+    return length <= HD_CONFIG_FILE_BYTES ||
+           hd_fail(err, HD_ERR_CONFIG, "%s: a config file may hold at most %d bytes",
+                   HD_PRINTABLE(1024, path), HD_CONFIG_FILE_BYTES);
+}
+
 bool hd_config_parse(hd_config *config, const char *text, size_t length, hd_error *err)
 {
     const char *name = HD_PRINTABLE(1024, config->name);
-    if (length > HD_CONFIG_FILE_BYTES)
-        return hd_fail(err, HD_ERR_CONFIG, "%s: a config file may hold at most %d bytes", name,
-                       HD_CONFIG_FILE_BYTES);
+    if (!check_length(name, length, err))
+        return false;
     reader r = {.config = config, .rest = {text, text + length}};
     skip(&r.rest, "\xef\xbb\xbf");
 
@@ -182,15 +190,29 @@ bool hd_config_parse(hd_config *config, const char *text, size_t length, hd_erro
     return true;
 }
 
-bool hd_config_read(hd_config *config, FILE *in, hd_error *err)
+char *hd_config_slurp(FILE *in, const char *path, size_t *length, hd_error *err)
 {
     char *text = malloc(HD_CONFIG_FILE_BYTES + 1);
-    if (!text)
-        return hd_out_of_memory(err);
-    size_t length = fread(text, 1, HD_CONFIG_FILE_BYTES + 1, in);
-    bool ok = ferror(in) ? hd_fail(err, HD_ERR_CONFIG, "%s: %s", HD_PRINTABLE(1024, config->name),
-                                   strerror(errno))
-                         : hd_config_parse(config, text, length, err);
+    if (!text) {
+        hd_out_of_memory(err);
+        return NULL;
+    }
+    *length = fread(text, 1, HD_CONFIG_FILE_BYTES + 1, in);
+    if (ferror(in)
+            ? hd_fail(err, HD_ERR_CONFIG, "%s: %s", HD_PRINTABLE(1024, path), strerror(errno))
+            : check_length(path, *length, err))
+        return text;
+    free(text);
+    return NULL;
+}
+
+bool hd_config_read(hd_config *config, FILE *in, FILE *report, hd_error *err)
+{
+    size_t length = 0;
+    char *text = hd_config_slurp(in, config->name, &length, err);
+    bool ok = text && (hd_is_gpgpusim_text(text, length)
+                           ? hd_gpgpusim_import(config, text, length, report, err)
+                           : hd_config_parse(config, text, length, err));
     free(text);
     return ok;
 }

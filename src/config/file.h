@@ -10,7 +10,11 @@ enum {
     HD_CONFIG_FILE_BYTES = 1 << 20,
 };
 
-/* Both set the options that the text lists. Errors start with config->name and the line.
+/* Sets the options that the text lists. Errors start with config->name and the line.
  * After a failure config holds some of the values. */
 bool hd_config_parse(hd_config *config, const char *text, size_t length, hd_error *err);
-bool hd_config_read(hd_config *config, FILE *in, hd_error *err);
+/* The same for a file, which may also be GPGPU-Sim's: see hd_gpgpusim_import. */
+bool hd_config_read(hd_config *config, FILE *in, FILE *report, hd_error *err);
+
+/* The whole of a config file, with no NUL after it, for the caller to free. NULL on failure. */
+char *hd_config_slurp(FILE *in, const char *path, size_t *length, hd_error *err);

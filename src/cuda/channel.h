@@ -18,6 +18,7 @@ enum { HD_EXIT_FAILURE = 125, HD_EXIT_INTERRUPTED = 130 };
 typedef struct {
     hd_host_options host;
     bool quiet;
+    bool gpgpusim_stats;        /* on stdout, in place of the summary */
     bool background;            /* simulate while the program is outside the CUDA calls too */
     char json[PATH_MAX];        /* absolute; empty for none */
     char page_counts[PATH_MAX]; /* a folder, likewise */

@@ -5,8 +5,10 @@
 
 #include "base/bits.h"
 #include "cuda/callback.h"
+#include "cuda/gpgpusim.h"
 #include "cuda/lock.h"
 #include "cuda/process.h"
+#include "cuda/stream.h"
 
 enum {
     POLL_CYCLES = 2048, /* about the microsecond or two that a query takes on a real host */
@@ -134,6 +136,8 @@ static cudaError_t run(hd_run_goal goal)
     hd_run_result result = hd_sim_run(self->sim, goal, &err);
     if (result == HD_RUN_FAILED)
         return hd_cuda_status(&err);
+    if (self->channel->settings.gpgpusim_stats && !hd_cuda_streams_busy())
+        hd_gpgpusim_print_kernels(self->sim);
     return result == HD_RUN_DONE ? cudaSuccess : cudaErrorNotReady;
 }
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/bits.h"
+#include "cuda/gpgpusim.h"
 #include "heddle/report.h"
 
 enum { REDRAW_MS = 200, DEFAULT_COLUMNS = 80, MOST_COLUMNS = 256 };
@@ -55,7 +56,8 @@ bool hd_write_results(const hd_sim *sim, const hd_run_settings *settings)
 {
     hd_error err;
     bool written =
-        (settings->quiet || hd_report_summary(sim, stderr, &err)) &&
+        (settings->gpgpusim_stats ? hd_gpgpusim_print_end(sim, &err)
+                                  : settings->quiet || hd_report_summary(sim, stderr, &err)) &&
         (!settings->json[0] || hd_report_json(sim, settings->json, &err)) &&
         (!settings->page_counts[0] || hd_report_page_counts(sim, settings->page_counts, &err));
     fflush(stderr);

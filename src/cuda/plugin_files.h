@@ -10,9 +10,9 @@ typedef struct {
     char paths[HD_MAX_PLUGINS][PATH_MAX]; /* absolute */
 } hd_plugin_files;
 
-/* hd_config_create, with those plug-ins. */
-static inline hd_config *hd_config_with_files(const char *gpu, const hd_plugin_files *files,
-                                              hd_error *err)
+/* hd_config_import, with those plug-ins. */
+static inline hd_config *hd_import_with_files(const char *gpu, const hd_plugin_files *files,
+                                              FILE *report, hd_error *err)
 {
     const hd_plugin *plugins[HD_MAX_PLUGINS];
     for (size_t i = 0; i < files->count; i++) {
@@ -20,5 +20,11 @@ static inline hd_config *hd_config_with_files(const char *gpu, const hd_plugin_f
         if (!plugins[i])
             return NULL;
     }
-    return hd_config_create_with(gpu, plugins, files->count, err);
+    return hd_config_import(gpu, plugins, files->count, report, err);
+}
+
+static inline hd_config *hd_config_with_files(const char *gpu, const hd_plugin_files *files,
+                                              hd_error *err)
+{
+    return hd_import_with_files(gpu, files, NULL, err);
 }

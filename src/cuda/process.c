@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "cuda/context.h"
+#include "cuda/gpgpusim.h"
 #include "cuda/lock.h"
 #include "cuda/stream.h"
 #include "heddle/report.h"
@@ -211,11 +212,12 @@ static bool start_watcher(void)
     return started;
 }
 
-static hd_sim *create_simulator(const hd_channel *channel, hd_error *err)
+static hd_sim *create_simulator(hd_channel *channel, hd_error *err)
 {
+    FILE *report = hd_gpgpusim_adopt_folder(channel) ? stdout : NULL;
     bool given = channel->config_path[0];
     hd_config *config =
-        hd_config_with_files(given ? channel->config_path : NULL, &channel->plugins, err);
+        hd_import_with_files(given ? channel->config_path : NULL, &channel->plugins, report, err);
     hd_sim *sim = NULL;
     if (config && (!given || hd_config_rename(config, channel->gpu_name, err)))
         sim = hd_sim_create(config, &channel->settings.host, err);

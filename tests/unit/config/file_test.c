@@ -113,7 +113,7 @@ static void any_config_reads_back_as_it_was_written(void **state)
         assert_non_null(file);
         hd_config_write(&written, file);
         rewind(file);
-        assert_true(hd_config_read(&reread, file, NULL));
+        assert_true(hd_config_read(&reread, file, NULL, NULL));
         fclose(file);
         assert_memory_equal(&reread, &written, sizeof written);
     }

@@ -41,7 +41,7 @@ static void options_and_choices_are_like_heddles_own(void **state)
     hd_config_write(config, file);
     rewind(file);
     hd_config *reread = hd_config_create_with(NULL, plugins, 3, NULL);
-    assert_true(hd_config_read(reread, file, NULL));
+    assert_true(hd_config_read(reread, file, NULL, NULL));
     uint32_t value = 0;
     assert_true(hd_config_get(reread, "one.limit", &value) && value == 3);
     assert_true(hd_config_get(reread, "two.limit", &value) && value == 9);

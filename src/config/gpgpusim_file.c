@@ -1,0 +1,171 @@
+/* gpgpusim_file.c: splitting a GPGPU-Sim config into settings. Line ends only end comments. */
+#include "config/gpgpusim_file.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "config/file.h"
+
+enum { WORD_BYTES = 1024, SHOWN = 64 };
+
+typedef struct {
+    const char *at, *end;
+    int line;
+} cursor;
+
+/* The bytes of the space at the cursor, or 0. A no-break space and a byte-order mark count. */
+static size_t space_at(const cursor *c)
+{
+    static const char *const spaces[] = {"\r\n", "\n", "\r", " ", "\t", "\xc2\xa0", "\xef\xbb\xbf"};
+    for (size_t i = 0; i < sizeof spaces / sizeof *spaces; i++) {
+        size_t length = strlen(spaces[i]);
+        if ((size_t)(c->end - c->at) >= length && memcmp(c->at, spaces[i], length) == 0)
+            return length;
+    }
+    return 0;
+}
+
+/* Moves to the next word. Returns false if there is none. */
+static bool skip_to_word(cursor *c)
+{
+    for (bool comment = false; c->at < c->end;) {
+        size_t space = space_at(c);
+        bool ends_line = *c->at == '\n' || *c->at == '\r';
+        comment = !ends_line && (comment || *c->at == '#');
+        if (!space && !comment)
+            return true;
+        c->line += ends_line;
+        c->at += space ? space : 1;
+    }
+    return false;
+}
+
+static bool is_at_name(const cursor *c)
+{
+    return c->end - c->at > 1 && c->at[0] == '-' && isalpha((unsigned char)c->at[1]);
+}
+
+bool hd_is_gpgpusim_text(const char *text, size_t length)
+{
+    cursor c = {text, text + length, 1};
+    return skip_to_word(&c) && *c.at == '-';
+}
+
+/* A quoted word runs to one that ends in the quote, and its parts are joined by single spaces. */
+static bool read_word(cursor *c, char word[WORD_BYTES], hd_error *err)
+{
+    char quote = (char)(*c->at == '"' || *c->at == '\'' ? *c->at++ : '\0');
+    for (size_t length = 0;; word[length++] = ' ') {
+        for (; c->at < c->end && !space_at(c) && *c->at != '#'; c->at++) {
+            if (!*c->at)
+                return hd_fail(err, HD_ERR_CONFIG, "this is not plain text; save it as UTF-8");
+            if (length + 2 >= WORD_BYTES)
+                return hd_fail(err, HD_ERR_CONFIG, "a word is longer than %d bytes%s",
+                               WORD_BYTES - 2, quote ? "; is a quote left open?" : "");
+            word[length++] = *c->at;
+        }
+        if (!quote || (length && word[length - 1] == quote)) {
+            word[length - (quote != 0)] = '\0';
+            return true;
+        }
+        if (!skip_to_word(c))
+            return hd_fail(err, HD_ERR_CONFIG, "a quote is left open");
+    }
+}
+
+static bool keep_word(hd_gpgpusim_file *file, cursor *c, const char **kept, hd_error *err)
+{
+    char word[WORD_BYTES];
+    if (!read_word(c, word, err))
+        return false;
+    *kept = hd_arena_text(&file->text, word, strlen(word));
+    return *kept || hd_out_of_memory(err);
+}
+
+static bool read_setting(hd_gpgpusim_file *file, cursor *c, hd_gpgpusim_setting *setting,
+                         hd_error *err)
+{
+    bool named = is_at_name(c);
+    c->at += named;
+    if (!keep_word(file, c, &setting->name, err))
+        return false;
+    if (!named || strchr(setting->name, '='))
+        return hd_fail(err, HD_ERR_CONFIG, "expected '-name value', not '%s%s'", named ? "-" : "",
+                       HD_PRINTABLE(SHOWN, setting->name));
+    if (file->settings.count == HD_GPGPUSIM_SETTINGS)
+        return hd_fail(err, HD_ERR_CONFIG, "there are more than %d settings", HD_GPGPUSIM_SETTINGS);
+    return !skip_to_word(c) || is_at_name(c) || keep_word(file, c, &setting->value, err);
+}
+
+const char *hd_gpgpusim_locate(hd_gpgpusim_file *file, const hd_gpgpusim_setting *setting)
+{
+    if (access(setting->value, F_OK) == 0)
+        return setting->value;
+    const char *slash = strrchr(setting->file, '/');
+    char beside[PATH_MAX];
+    snprintf(beside, sizeof beside, "%.*s%s", slash ? (int)(slash + 1 - setting->file) : 0,
+             setting->file, setting->value);
+    return setting->value[0] && access(beside, F_OK) == 0
+               ? hd_arena_text(&file->text, beside, strlen(beside))
+               : NULL;
+}
+
+bool hd_gpgpusim_blame(const hd_gpgpusim_setting *setting, hd_error *err)
+{
+    if (err) {
+        hd_error cause = *err;
+        hd_error_set(err, cause.status, "%s:%d: %s", HD_PRINTABLE(1024, setting->file),
+                     setting->line, cause.message);
+    }
+    return false;
+}
+
+static bool include(hd_gpgpusim_file *file, const hd_gpgpusim_setting *setting, hd_error *err)
+{
+    const char *path = hd_gpgpusim_locate(file, setting);
+    FILE *in = path && ++file->includes <= HD_GPGPUSIM_INCLUDES ? fopen(path, "rbe") : NULL;
+    if (!in) {
+        if (file->includes > HD_GPGPUSIM_INCLUDES)
+            hd_error_set(err, HD_ERR_CONFIG, "-config is followed at most %d times; is it a loop?",
+                         HD_GPGPUSIM_INCLUDES);
+        else
+            hd_error_set(err, HD_ERR_CONFIG, "-config cannot open '%s'",
+                         HD_PRINTABLE(1024, setting->value));
+        return hd_gpgpusim_blame(setting, err);
+    }
+    size_t length = 0;
+    char *text = hd_config_slurp(in, path, &length, err);
+    fclose(in);
+    bool parsed = text && hd_gpgpusim_parse(file, path, text, length, err);
+    free(text);
+    return parsed;
+}
+
+bool hd_gpgpusim_parse(hd_gpgpusim_file *file, const char *path, const char *text, size_t length,
+                       hd_error *err)
+{
+    for (cursor c = {text, text + length, 1}; skip_to_word(&c);) {
+        hd_gpgpusim_setting setting = {.value = "", .file = path, .line = c.line};
+        if (!read_setting(file, &c, &setting, err))
+            return hd_gpgpusim_blame(&setting, err);
+        if (strcasecmp(setting.name, "config") == 0) {
+            if (!include(file, &setting, err))
+                return false;
+        } else if (!HD_ARRAY_PUSH(&file->settings, setting)) {
+            return hd_out_of_memory(err);
+        }
+    }
+    return true;
+}
+
+void hd_gpgpusim_release(hd_gpgpusim_file *file)
+{
+    free(file->settings.items);
+    hd_arena_release(&file->text);
+}

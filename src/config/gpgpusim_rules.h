@@ -1,0 +1,64 @@
+/* gpgpusim_rules.h: what the rules that turn GPGPU-Sim's options into Heddle's are written with.
+ *
+ * A rule owns some options, and runs if the file gives one of them. It may read any other too.
+ * The first bad value fails the import; until the rule returns, reading then gives harmless ones.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "config/options.h"
+
+typedef struct hd_import hd_import;
+
+enum { HD_IMPORT_RULE_OPTIONS = 8 };
+
+typedef struct {
+    void (*apply)(hd_import *import, const hd_config *so_far);
+    /* Each is "name default", with GPGPU-Sim's default. */
+    const char *options[HD_IMPORT_RULE_OPTIONS];
+    bool always; /* it runs on the defaults too */
+} hd_import_rule;
+
+#define HD_IMPORT_RULE(name) \
+    static void name(hd_import *import, __attribute__((unused)) const hd_config *so_far)
+
+/* Each list ends with a zeroed rule. They run in this order. */
+extern const hd_import_rule hd_import_gpu_rules[], hd_import_cu_rules[], hd_import_memory_rules[];
+
+/* Patterns, as fnmatch takes them, of the names that GPGPU-Sim has and no rule does. Ends in NULL.
+ */
+extern const char *const hd_import_unmatched[];
+
+bool hd_import_given(const hd_import *import, const char *name);
+const char *hd_import_text(const hd_import *import, const char *name);
+uint64_t hd_import_number(hd_import *import, const char *name, uint64_t least);
+bool hd_import_flag(hd_import *import, const char *name);
+/* Reads from `least` to `most` positive numbers with the separator between them. Returns how many.
+ */
+size_t hd_import_list(hd_import *import, const char *name, char separator, double *values,
+                      size_t least, size_t most);
+/* Fails the import: the option "must be" what is expected. */
+void hd_import_refuse(hd_import *import, const char *name, const char *expected);
+
+/* Each sets one of Heddle's options. Out of its range, `set` fails the import, while `fit` takes
+ * the nearest value and says so. A choice is given as its position. */
+void hd_import_set(hd_import *import, const char *key, uint64_t value);
+void hd_import_fit(hd_import *import, const char *key, double value);
+
+/* Marks the running rule's options as approximated, and gives a reason. */
+void hd_import_approximate(hd_import *import, const char *format, ...) HD_PRINTF(2, 3);
+/* The same, for an option that names a file which Heddle does not read. */
+void hd_import_skip_file(hd_import *import, const char *name);
+
+enum {
+    HD_IMPORT_CORE_CLOCK,
+    HD_IMPORT_ICNT_CLOCK,
+    HD_IMPORT_L2_CLOCK,
+    HD_IMPORT_DRAM_CLOCK,
+    HD_IMPORT_CLOCKS
+};
+
+static inline void hd_import_clocks(hd_import *import, double mhz[HD_IMPORT_CLOCKS])
+{
+    hd_import_list(import, "gpgpu_clock_domains", ':', mhz, HD_IMPORT_CLOCKS, HD_IMPORT_CLOCKS);
+}
