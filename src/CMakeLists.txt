@@ -13,6 +13,7 @@ hd_layer(lower hd_ptx hd_isa m)
 hd_layer(cu hd_power hd_exec hd_tlb hd_policy)
 hd_layer(memory hd_exec hd_tlb hd_policy)
 hd_layer(engine hd_lower hd_cu hd_memory OpenMP::OpenMP_C Threads::Threads PkgConfig::hwloc)
+hd_layer(replay hd_engine PkgConfig::libzstd)
 hd_layer(report hd_engine PkgConfig::jansson)
 
 hd_lane_build(portable)

@@ -1,0 +1,12 @@
+/* quick_hash.h: XXH3 of bytes that are all at hand. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t low, high;
+} hd_wide_hash;
+
+uint64_t hd_hash_bytes(const void *bytes, size_t count, uint64_t seed);
+hd_wide_hash hd_hash_bytes_wide(const void *bytes, size_t count);

@@ -1,0 +1,53 @@
+/* container.h: the file that holds a recording or a checkpoint: a few numbered streams of bytes,
+ * cut into compressed and checksummed chunks. docs/recording-format.md has the layout. Threads: one
+ * at a time for each writer or reader. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum { HD_CONTAINER_STREAMS = 4, HD_CHUNK_BYTES = 256 << 10 };
+
+typedef struct {
+    const char *noun; /* for messages, as "recording" */
+    char magic[8];
+    uint32_t version; /* that is written; it and every lower one are read */
+} hd_container_kind;
+
+/* ---- Writing. The file appears, whole, at the commit. */
+
+typedef struct hd_writer hd_writer;
+
+/* Returns NULL on failure. End it with exactly one of commit and discard. */
+hd_writer *hd_writer_open(const hd_container_kind *kind, const char *path, hd_error *err);
+/* Appends to a stream. A failure is kept for the commit, and makes later calls do nothing. */
+void hd_writer_put(hd_writer *writer, unsigned stream, const void *bytes, size_t count);
+uint64_t hd_writer_size(const hd_writer *writer, unsigned stream);
+/* NULL while all is well. */
+const hd_error *hd_writer_failure(const hd_writer *writer);
+/* Makes the commit fail with this, unless something has failed already. */
+void hd_writer_spoil(hd_writer *writer, const hd_error *cause);
+/* On failure any earlier file of that name is as it was. */
+bool hd_writer_commit(hd_writer *writer, hd_error *err);
+void hd_writer_discard(hd_writer *writer); /* NULL is allowed */
+
+/* ---- Reading. Errors start with the file's path. */
+
+typedef struct hd_reader hd_reader;
+
+/* Checks the whole file: its kind, its version, every checksum and its end. NULL on failure. */
+hd_reader *hd_reader_open(const hd_container_kind *kind, const char *path, hd_error *err);
+void hd_reader_close(hd_reader *reader); /* NULL is allowed */
+
+uint32_t hd_reader_version(const hd_reader *reader);
+uint64_t hd_reader_size(const hd_reader *reader, unsigned stream);
+/* The last checksum, which covers every byte of the file. */
+uint64_t hd_reader_checksum(const hd_reader *reader);
+/* Fails if the stream does not have all of those bytes. */
+bool hd_reader_get(hd_reader *reader, unsigned stream, uint64_t offset, void *bytes, size_t count,
+                   hd_error *err);
+/* Sets err to "PATH: the NOUN is corrupt: ...", and returns false. */
+bool hd_reader_corrupt(const hd_reader *reader, hd_error *err, const char *format, ...)
+    HD_PRINTF(3, 4);

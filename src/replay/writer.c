@@ -1,0 +1,146 @@
+/* writer.c: writing a container. It bypasses stdio, whose buffers a forked child would write again.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "base/bits.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "replay/chunk.h"
+
+/* A small file is packed well. Past that, speed counts: the negative levels only look for repeats,
+ * and pass over data that has none at several gigabytes a second. */
+enum { CAREFUL_BYTES = 1 << 20, CAREFUL_LEVEL = 3, QUICK_LEVEL = -8 };
+
+struct hd_writer {
+    hd_output output;
+    char path[PATH_MAX];
+    hd_error failure;
+    ZSTD_CCtx *zstd;
+    uint64_t checksum;
+    uint64_t sizes[HD_CONTAINER_STREAMS];
+    uint8_t waiting[HD_CONTAINER_STREAMS][HD_CHUNK_BYTES];
+    uint8_t packed[HD_CHUNK_BYTES];
+};
+
+static void cannot_write(hd_writer *writer, int cause)
+{
+    hd_error_set(&writer->failure, HD_ERR_HOST, "cannot write '%s': %s",
+                 HD_PRINTABLE(1024, writer->path), strerror(cause));
+}
+
+static void write_all(hd_writer *writer, const void *bytes, size_t count)
+{
+    for (size_t done = 0; done < count && !writer->failure.status;) {
+        ssize_t written =
+            write(fileno(writer->output.file), (const char *)bytes + done, count - done);
+        if (written > 0)
+            done += (size_t)written;
+        else if (written == 0 || errno != EINTR)
+            cannot_write(writer, written ? errno : ENOSPC);
+    }
+}
+
+static void write_chunk(hd_writer *writer, unsigned stream, const uint8_t *bytes, uint32_t count)
+{
+    if (writer->failure.status)
+        return;
+    hd_chunk_header header = {.stream = stream, .bytes = count, .stored_bytes = count};
+    if (count) {
+        int level = writer->sizes[stream] <= CAREFUL_BYTES ? CAREFUL_LEVEL : QUICK_LEVEL;
+        size_t packed =
+            ZSTD_compressCCtx(writer->zstd, writer->packed, count - 1, bytes, count, level);
+        if (!ZSTD_isError(packed)) { /* the error is benign: it would not shrink */
+            header.stored_bytes = (uint32_t)packed;
+            bytes = writer->packed;
+        }
+    }
+    header.checksum = writer->checksum = hd_chunk_checksum(header, bytes, writer->checksum);
+    write_all(writer, &header, sizeof header);
+    write_all(writer, bytes, header.stored_bytes);
+}
+
+static void free_writer(hd_writer *writer)
+{
+    if (writer)
+        ZSTD_freeCCtx(writer->zstd);
+    free(writer);
+}
+
+hd_writer *hd_writer_open(const hd_container_kind *kind, const char *path, hd_error *err)
+{
+    hd_writer *writer = calloc(1, sizeof *writer);
+    if (writer) {
+        writer->zstd = ZSTD_createCCtx();
+        snprintf(writer->path, sizeof writer->path, "%s", path);
+    }
+    if (writer && writer->zstd ? !hd_output_open(&writer->output, writer->path, err)
+                               : !hd_out_of_memory(err)) {
+        free_writer(writer);
+        return NULL;
+    }
+    hd_file_header header = {.version = kind->version};
+    memcpy(header.magic, kind->magic, sizeof header.magic);
+    writer->checksum = hd_first_checksum(&header);
+    write_all(writer, &header, sizeof header);
+    return writer;
+}
+
+void hd_writer_put(hd_writer *writer, unsigned stream, const void *bytes, size_t count)
+{
+    for (const uint8_t *next = bytes; count;) {
+        size_t used = writer->sizes[stream] % HD_CHUNK_BYTES;
+        size_t part = hd_min(count, HD_CHUNK_BYTES - used);
+        memcpy(writer->waiting[stream] + used, next, part);
+        writer->sizes[stream] += part;
+        if (used + part == HD_CHUNK_BYTES)
+            write_chunk(writer, stream, writer->waiting[stream], HD_CHUNK_BYTES);
+        next += part;
+        count -= part;
+    }
+}
+
+uint64_t hd_writer_size(const hd_writer *writer, unsigned stream)
+{
+    return writer->sizes[stream];
+}
+
+const hd_error *hd_writer_failure(const hd_writer *writer)
+{
+    return writer->failure.status ? &writer->failure : NULL;
+}
+
+void hd_writer_spoil(hd_writer *writer, const hd_error *cause)
+{
+    if (!writer->failure.status)
+        writer->failure = *cause;
+}
+
+bool hd_writer_commit(hd_writer *writer, hd_error *err)
+{
+    for (unsigned stream = 0; stream < HD_CONTAINER_STREAMS; stream++) {
+        uint32_t rest = writer->sizes[stream] % HD_CHUNK_BYTES;
+        if (rest)
+            write_chunk(writer, stream, writer->waiting[stream], rest);
+    }
+    write_chunk(writer, HD_END_OF_FILE, writer->packed, 0);
+    if (writer->failure.status) {
+        if (err)
+            *err = writer->failure;
+        hd_writer_discard(writer);
+        return false;
+    }
+    bool committed = hd_output_commit(&writer->output, err);
+    free_writer(writer);
+    return committed;
+}
+
+void hd_writer_discard(hd_writer *writer)
+{
+    if (writer)
+        hd_output_discard(&writer->output);
+    free_writer(writer);
+}
