@@ -24,6 +24,8 @@ void hd_cu_close_mix(hd_cu *cu, unsigned kernel)
         if (issues) {
             share->counters[HD_MIX_INT + labels[pc].class] += issues;
             share->counters[by_operands[labels[pc].operands]] += issues;
+            share->counters[HD_MIX_OTHER] += issues * (labels[pc].weight - 1U);
+            share->counters[HD_TYPELESS_OPS] += issues * (labels[pc].weight - 1U);
         }
     }
     memset(steps, 0, (ops + 1) * sizeof *steps);

@@ -19,7 +19,7 @@ typedef struct {
 
 static hd_unit unit_of(const hd_cu_wave *wave, const hd_split *split)
 {
-    return hd_op_table[hd_split_op(&wave->wave, split)->code].unit;
+    return hd_split_op(&wave->wave, split)->unit;
 }
 
 static hd_lane_sets sets_for(const hd_config *config, hd_lanes lanes)

@@ -50,8 +50,9 @@ static HD_ALWAYS_INLINE void catch_up(hd_cu_wave *wave, hd_split *split, uint32_
     /* The baseline instruction set has no population count, and most warps are whole. */
     uint64_t active = split->lanes == UINT32_MAX ? HD_WARP_LANES : hd_count_bits(split->lanes);
     uint64_t *counters = wave->counters, *steps = wave->issue_steps;
-    counters[HD_WARP_INSTRUCTIONS] += end - first;
-    counters[HD_THREAD_INSTRUCTIONS] += (end - first) * active;
+    uint64_t issued = hd_instructions_between(wave->wave.code->program, first, end);
+    counters[HD_WARP_INSTRUCTIONS] += issued;
+    counters[HD_THREAD_INSTRUCTIONS] += issued * active;
     steps[first]++;
     steps[end]--;
     if (HD_UNLIKELY(wave->metering_cu))

@@ -42,6 +42,17 @@ static HD_ALWAYS_INLINE void hd_charge_stalls(hd_cu_wave *wave, unsigned pipe, h
     wave->last_issue = now;
 }
 
+/* An op that stands for several instructions takes that many slots of its wave and its scheduler.
+ * The scheduler's own pipes are closed for that long, which spares the plain op a test. */
+static inline void hd_take_slots(hd_cu *cu, hd_cu_wave *wave, hd_cycle end)
+{
+    wave->last_issue = end - 1;
+    for (hd_unit unit = 0; unit < HD_UNIT_SHARED; unit++) {
+        hd_cycle *free = &cu->pipe_free[hd_first_pipe(unit) + wave->scheduler];
+        *free = hd_max(*free, end);
+    }
+}
+
 /* `detailed` is a constant, so the plain loop has no trace of what it guards. */
 static HD_ALWAYS_INLINE void hd_issue(hd_cu *cu, unsigned slot, unsigned pipe, hd_cycle now,
                                       bool detailed)
@@ -52,6 +63,9 @@ static HD_ALWAYS_INLINE void hd_issue(hd_cu *cu, unsigned slot, unsigned pipe, h
     hd_charge_stalls(wave, pipe, cu->pipe_free[pipe], now);
     cu->pipe_free[pipe] = now + op->interval;
     cu->ready &= ~hd_bit(slot);
+    hd_cycle next = now + op->weight;
+    if (HD_UNLIKELY(op->weight > 1))
+        hd_take_slots(cu, wave, next);
     if (HD_UNLIKELY(!op->pure)) {
         hd_cu_issue_impure(cu, wave, split);
         return;
@@ -66,9 +80,8 @@ static HD_ALWAYS_INLINE void hd_issue(hd_cu *cu, unsigned slot, unsigned pipe, h
     }
     wave->board.ready[op->result] = done;
     op++;
-    hd_await(
-        cu, wave, slot, op,
-        hd_max(hd_scoreboard_all(&wave->board, op), hd_stamp_at(now + 1, HD_STALL_DEPENDENCY)));
+    hd_await(cu, wave, slot, op,
+             hd_max(hd_scoreboard_all(&wave->board, op), hd_stamp_at(next, HD_STALL_DEPENDENCY)));
 }
 
 /* The same for a scheduler's pick, which others may join. */

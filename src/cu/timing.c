@@ -67,13 +67,15 @@ static unsigned orders_of(const hd_op *op)
 static bool list_waits(hd_timed_op *timed_op, const hd_op *op, const hd_timed_code *timed,
                        hd_arena *arena)
 {
-    uint16_t waits[2 * UINT8_MAX + 2 + HD_ORDER_ENTRIES] = {0};
+    uint16_t waits[2 * UINT8_MAX + 3 + HD_ORDER_ENTRIES] = {0};
     uint32_t count = add_wait(waits, 0, timed, op->guard);
     for (int i = op->result_count + op->source_count - 1; i >= 0; i--) {
         uint32_t before = count;
         count = add_wait(waits, count, timed, op->operands[i]);
         timed_op->reads_result = count == before;
     }
+    if (timed_op > timed->ops && op[-1].flags & HD_FLAG_HOLDS_WARP)
+        count = add_wait(waits, count, timed, op[-1].operands[0]);
     HD_FOR_EACH_BIT (order, timed->first_order_entry < timed->first_copy_entry ? orders_of(op) : 0)
         waits[count++] = timed->first_order_entry + order;
     waits[count] = copy_entry_of(timed, op);
@@ -107,12 +109,12 @@ static void number_entries(hd_timed_code *timed, const hd_program *program, cons
 }
 
 /* A SIMD's issue slot stands in the place of its integer pipe. */
-static unsigned pipe_of(hd_opcode code, const hd_config *config)
+static unsigned pipe_of(const hd_op *op, const hd_config *config)
 {
-    hd_unit unit = hd_op_table[code].unit;
+    hd_unit unit = op->unit;
     if (!config->cu_issue_period || unit == HD_UNIT_TENSOR)
         return hd_first_pipe(unit);
-    if (hd_op_is_flat(code))
+    if (hd_op_is_flat(op->code))
         return HD_FLAT_PIPE;
     return hd_first_pipe(unit < HD_UNIT_SHARED ? HD_UNIT_INT : unit);
 }
@@ -139,10 +141,11 @@ bool hd_timed_code_init(hd_timed_code *timed, const hd_program *program, uint64_
         *timed_op = (hd_timed_op){
             .result = op->result_count ? hd_entry_of(timed, op->operands[0]) : 0,
             .interval = times.interval,
-            .pipe = pipe_of(op->code, config),
+            .pipe = pipe_of(op, config),
             .scheduler_mask = info->unit < HD_UNIT_SHARED ? HD_MAX_SCHEDULERS - 1 : 0,
-            .delay = hd_stamp_at(times.latency, reason_of(info)),
+            .delay = hd_stamp_at(times.latency + op->depth * config->latency_int, reason_of(info)),
             .pure = hd_op_is_pure(op->code),
+            .weight = op->weight,
             .stores = info->traits & HD_WRITES || op->code == HD_OP_FENCE,
         };
         timed->next_jump[pc] = jump = info->traits & HD_JUMPS ? pc : jump;

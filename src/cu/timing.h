@@ -42,6 +42,7 @@ typedef struct {
     bool pure;
     bool stores;       /* or is an atomic or a fence */
     bool reads_result; /* the first, as a source or as its guard */
+    uint8_t weight;    /* the issue slots that it takes */
     const uint16_t *more_waits;
 } hd_timed_op;
 

@@ -27,6 +27,7 @@
     X(POR,    "por",    "p=pp",  INT, INT,   INT, INT, 0) \
     X(PXOR,   "pxor",   "p=pp",  INT, INT,   INT, INT, 0)
 
+/* Since Volta, the f32 pipe does the integer multiplies. */
 #define HD_INTEGER_OPS(X) \
     X(IADD,      "iadd",      "w=ww",  INT, INT,    INT, INT,       0) /* may saturate, as s32 */ \
     X(IADD64,    "iadd64",    "d=dd",  INT, INT64,  INT, INT,       0) \
@@ -36,12 +37,12 @@
     X(CARRY,     "carry",     "p=ttp", INT, INT,    INT, INT,       0) /* the carry out of that sum */ \
     X(LEA,       "lea",       "w=www", INT, INT,    INT, INT,       0) /* (a << b) + c */ \
     X(LEA64,     "lea64",     "d=dwd", INT, INT64,  INT, INT,       0) \
-    X(IMAD,      "imad",      "w=www", INT, IMUL,   INT, INT_MUL,   0) \
-    X(IMAD64,    "imad64",    "d=ddd", INT, IMUL64, INT, INT_MUL64, 0) \
-    X(IMAD_WIDE, "imad.wide", "d=wwd", INT, INT64,  INT, INT_MUL,   0) /* int a * b + c */ \
-    X(IMAD_HI,   "imad.hi",   "w=www", INT, INT64,  INT, INT_MUL,   0) /* int; may saturate */ \
-    X(IMAD_HI64, "imad.hi64", "d=ddd", INT, IMUL64, INT, INT_MUL64, 0) /* int */ \
-    X(IMAD24,    "imad24",    "w=www", INT, IMUL,   INT, INT_MUL24, 0) /* int; HD_HIGH; may saturate */ \
+    X(IMAD,      "imad",      "w=www", FP32, IMUL,   INT, INT_MUL,   0) \
+    X(IMAD64,    "imad64",    "d=ddd", FP32, IMUL64, INT, INT_MUL64, 0) \
+    X(IMAD_WIDE, "imad.wide", "d=wwd", FP32, INT64,  INT, INT_MUL,   0) /* int a * b + c */ \
+    X(IMAD_HI,   "imad.hi",   "w=www", FP32, INT64,  INT, INT_MUL,   0) /* int; may saturate */ \
+    X(IMAD_HI64, "imad.hi64", "d=ddd", FP32, IMUL64, INT, INT_MUL64, 0) /* int */ \
+    X(IMAD24,    "imad24",    "w=www", FP32, IMUL,   INT, INT_MUL24, 0) /* int; HD_HIGH; may saturate */ \
     X(IDIV,      "idiv",      "w=ww",  INT, IDIV,   INT, INT_DIV,   0) /* int */ \
     X(IDIV64,    "idiv64",    "d=dd",  INT, IDIV64, INT, INT_DIV,   0) /* int */ \
     X(IREM,      "irem",      "w=ww",  INT, IDIV,   INT, INT_DIV,   0) /* int */ \
@@ -53,8 +54,8 @@
     X(IMAX,      "imax",      "w=ww",  INT, INT,    INT, INT,       0) /* int */ \
     X(IMAX64,    "imax64",    "d=dd",  INT, INT64,  INT, INT,       0) /* int */ \
     X(SAD,       "sad",       "t=ttt", INT, INT,    INT, INT,       0) /* int */ \
-    X(DP4A,      "dp4a",      "w=www", INT, IMUL,   INT, INT_MUL,   0) /* int a; mods.from is b's type */ \
-    X(DP2A,      "dp2a",      "w=www", INT, IMUL,   INT, INT_MUL,   0) /* likewise; HD_HIGH */ \
+    X(DP4A,      "dp4a",      "w=www", FP32, IMUL,   INT, INT_MUL,   0) /* int a; mods.from is b's type */ \
+    X(DP2A,      "dp2a",      "w=www", FP32, IMUL,   INT, INT_MUL,   0) /* likewise; HD_HIGH */ \
     /* An hd_video on each element of mods.type whose bytes are set in d. mods.from is a's type. */ \
     X(VIDEO,     "video",     "w=wwww", INT, INT,   INT, INT,       0)
 

@@ -22,6 +22,7 @@ hd_labels hd_op_labels(const hd_program *program, const hd_op *op)
     const hd_op_info *info = &hd_op_table[op->code];
     hd_labels labels = {.class = info->class,
                         .operands = info->operands,
+                        .weight = op->weight,
                         .reads = register_words(hd_op_sources(op), op->source_count),
                         .writes = register_words(op->operands, op->result_count)};
     if (info->operands == HD_OPERANDS_TYPED)

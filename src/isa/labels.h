@@ -6,6 +6,7 @@
 typedef struct {
     uint8_t class;          /* hd_op_class */
     uint8_t operands;       /* hd_operands_kind, and never HD_OPERANDS_TYPED */
+    uint8_t weight;         /* as in hd_op; the two above describe one of those instructions */
     uint16_t reads, writes; /* 32-bit registers, in each lane */
 } hd_labels;
 

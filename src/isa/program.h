@@ -84,6 +84,7 @@ enum {
     /* A backward branch of a loop that may be waiting for another thread: one whose exit depends
      * on an atomic or on a load with a scope. */
     HD_FLAG_POLLS = 1 << 3,
+    HD_FLAG_HOLDS_WARP = 1 << 4, /* it has a branch inside, so the next op waits for its result */
 };
 
 #define HD_NO_PC UINT32_MAX
@@ -98,6 +99,9 @@ typedef struct {
     hd_mods mods;
     uint8_t flags;
     uint8_t result_count, source_count;
+    uint8_t unit;         /* the hd_unit whose pipe it takes: mostly that of the op table */
+    uint8_t weight;       /* the instructions of a real GPU that it stands for; at least 1 */
+    uint8_t depth;        /* those of them that add an integer op's latency to its class's */
     hd_operand guard;     /* a predicate register, or none */
     hd_operand *operands; /* the results, which are registers, then the sources */
     int32_t offset;       /* added to an address */
@@ -120,7 +124,8 @@ typedef struct {
     const char *name;
     const char **files;
 
-    hd_op *ops; /* no path runs past the last */
+    hd_op *ops;              /* no path runs past the last */
+    uint32_t *weight_before; /* by pc, up to and including op_count: that of all earlier ops */
     uint64_t *literals;
     hd_uniform *uniforms;
     hd_param *params;
@@ -141,3 +146,10 @@ typedef struct {
     uint32_t required_block[3]; /* from .reqntid; 0 if free */
     uint32_t target;            /* 80 for sm_80 */
 } hd_program;
+
+/* The instructions that the ops from first up to end stand for. */
+static inline uint32_t hd_instructions_between(const hd_program *program, uint32_t first,
+                                               uint32_t end)
+{
+    return program->weight_before[end] - program->weight_before[first];
+}

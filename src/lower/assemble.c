@@ -92,12 +92,16 @@ static void put(assembler *a, const hd_ir_op *op)
                                   .flags = op->flags,
                                   .result_count = op->result_count,
                                   .source_count = op->source_count,
+                                  .unit = op->unit,
+                                  .weight = op->weight,
+                                  .depth = op->depth,
                                   .guard = final_operand(a, op->guard),
                                   .operands = operands,
                                   .offset = op->offset,
                                   .target = op->target,
                                   .rejoin = op->rejoin,
                                   .place = op->place};
+    a->program->weight_before[pc + 1] = a->program->weight_before[pc] + op->weight;
 }
 
 /* One op of the expansion of `whole`. */
@@ -106,6 +110,8 @@ static void put_part(assembler *a, const hd_ir_op *whole, hd_opcode code, uint32
 {
     hd_ir_op op = hd_ir_make(a->lowering, code, HD_PLAIN, operands, count);
     op.flags = whole->flags & HD_FLAG_IN_WAIT_LOOP;
+    op.unit = (uint8_t)hd_op_table[code].unit;
+    op.weight = 1;
     op.target = target;
     op.rejoin = hd_op_table[code].traits & HD_JUMPS ? whole->rejoin : HD_NO_PC;
     op.place = whole->place;
@@ -226,6 +232,7 @@ void hd_assemble(hd_plan *plan)
     put_program(&a);
     program->op_count = a.pc;
     program->ops = keep(&a, NULL, a.pc, sizeof(hd_op));
+    program->weight_before = keep(&a, NULL, (size_t)a.pc + 1, sizeof(uint32_t));
     a.writing = true;
     put_program(&a);
 

@@ -46,6 +46,7 @@ typedef struct {
     hd_mods mods;
     uint8_t flags, notes;
     uint8_t result_count, source_count;
+    uint8_t unit, weight, depth; /* 0 until they are weighed */
     uint32_t fresh; /* bit i: no one reads result i in the lanes that the guard leaves out */
     hd_operand guard;
     hd_operand *operands;
@@ -72,6 +73,7 @@ typedef struct {
 typedef struct {
     hd_lowering *lowering;
     HD_ARRAY(hd_ir_op) ops; /* the first is label 0, to which nothing branches */
+    bool is_kernel;
     uint32_t register_count, label_count;
     uint32_t frame_end, frame_alignment; /* of its local variables */
     uint32_t registers[HD_CLASS_COUNT];  /* after allocation */

@@ -43,6 +43,7 @@ static hd_ir_function *lower_routine(hd_plan *plan, uint32_t routine, uint32_t f
     hd_save_across_calls(f, plan, routine);
     run(f, hd_flag_loops);
     run(f, hd_find_rejoins);
+    run(f, hd_weigh);
     hd_allocate_registers(f);
     hd_arena_release(&f->lowering->scratch.arena);
     return f;

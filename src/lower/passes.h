@@ -22,6 +22,8 @@ void hd_hoist_loads(hd_ir_function *f);
 void hd_flag_loops(hd_ir_function *f);
 /* Sets each branch's rejoin. No op may move afterwards. */
 void hd_find_rejoins(hd_ir_function *f);
+/* Sets each op's weight, depth and unit. */
+void hd_weigh(hd_ir_function *f);
 /* Renumbers the registers within their classes, and sets registers and pressure. */
 void hd_allocate_registers(hd_ir_function *f);
 

@@ -175,6 +175,7 @@ hd_ir_function *hd_select_routine(hd_plan *plan, uint32_t routine, uint32_t fram
     bool on_stack = hd_uses_stack(&plan->routines.items[routine]), is_kernel = routine == 0;
     hd_ir_function *f = HD_NEW(&l->pool, hd_ir_function, 1);
     *f = (hd_ir_function){.lowering = l, .label_count = 1, .frame_end = on_stack ? 0 : frame_start};
+    f->is_kernel = is_kernel;
 
     hd_builder outside = {.plan = plan, .lowering = l, .f = f, .frame_top = f->frame_end};
     outside.frame = on_stack ? hd_temporary(&outside, HD_CLASS_WORD) : hd_word(&outside, 0);
