@@ -177,7 +177,7 @@ static void issue_members(composite *c, const uint8_t *picks, uint32_t count, un
         }
     }
     hd_issue(cu, c->primary->wave.slot, pipe, cu->now, true);
-    cu->pipe_free[pipe] = cu->now + interval;
+    cu->pipe_free[pipe] = hd_max(cu->pipe_free[pipe], cu->now + interval);
     if (at_join)
         hd_cu_settle(cu, c->primary);
 }

@@ -14,9 +14,9 @@ void hd_activity_issue(hd_op_activity *ops, const hd_config *config, const hd_la
                        const hd_labels *end, unsigned lanes)
 {
     uint64_t active = lanes, idle = config->power_lane_gating ? 0 : config->cu_lanes - lanes;
-    ops->instructions += end - first;
-    ops->lanes += (end - first) * active;
     for (const hd_labels *op = first; op < end; op++) {
+        ops->instructions += op->weight;
+        ops->lanes += op->weight * active;
         ops->register_reads += op->reads * active;
         ops->register_writes += op->writes * active;
         ops->clocked[op->class] +=

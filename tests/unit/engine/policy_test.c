@@ -141,8 +141,8 @@ static void a_scheduler_is_asked_once_for_each_issue_of_each_kernel(void **state
     rig r;
     open_role(&r, 0, "mine", 0, (hd_host_options){0});
     for (uint32_t blocks = 2; blocks; blocks--) {
-        rig_run(&r, gather, blocks, 256);
-        assert_int_equal(rig_result(&r)->plugin_counters[0], rig_result(&r)->warp_instructions);
+        rig_run(&r, "membar.cta; membar.cta;", blocks, 256);
+        assert_int_equal(rig_result(&r)->plugin_counters[0], blocks * 8 * 3); /* with the exit */
     }
     rig_close(&r);
 }

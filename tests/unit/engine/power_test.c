@@ -45,7 +45,8 @@ static void check_mix(rig *r)
     check_sums(r);
     rig_run(r, "st.global.u32 [mine], tid;", 2, 32);
     check_sums(r);
-    assert_int_equal(rig_counter(r, "mix.other"), 2 * 2); /* the store and the exit */
+    /* The store, the exit, the prologue and the move of one constant. */
+    assert_int_equal(rig_counter(r, "mix.other"), 2 * 5);
     char cut_short[512];
     snprintf(cut_short, sizeof cut_short, "setp.eq.u32 p1, gid, 70; @p1 trap; %s", varied);
     rig_expect_fault(r, cut_short, 64, 200, HD_ERR_TRAP);
@@ -105,7 +106,7 @@ static void instructions_fall_in_their_classes(void **state)
         {"st.volatile.global.f32 [mine], f0;", "mix.other", "operands.float"},
         {"st.volatile.global.u32 [mine], r1;", "mix.other", "operands.integer"},
         {"membar.gl;", "mix.other", "operands.none"},
-        {"bar.sync 0;", "mix.other", "operands.none"},
+        {"bar.warp.sync -1;", "mix.other", "operands.none"},
     };
     rig r;
     rig_open(&r, "gpu.cus=1", (hd_host_options){0});

@@ -28,8 +28,8 @@ static void a_pipe_takes_an_op_each_interval_and_each_scheduler_has_one(void **s
 static void different_pipes_overlap(void **state)
 {
     (void)state;
-    const char *both = "fma.rn.f32 f0, f0, f0, f1; mad.lo.u32 r1, r1, r1, tid;";
-    assert_float_equal(rig_cost_of("interval.fp32=4 interval.imul=4 cu.scheduler=lrr",
+    const char *both = "fma.rn.f32 f0, f0, f0, f1; shf.l.wrap.b32 r1, r1, r1, tid;";
+    assert_float_equal(rig_cost_of("interval.fp32=4 interval.int=4 cu.scheduler=lrr",
                                    "mov.b32 f0, tid; mov.b32 f1, gid; mov.b32 r1, gid;", both,
                                    1024),
                        8 * 4, 0.5);
