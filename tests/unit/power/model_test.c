@@ -42,7 +42,7 @@ static hd_op_activity ops_of(const hd_config *config, uint64_t classes, unsigned
 {
     hd_op_activity ops = {0};
     HD_FOR_EACH_BIT (bit, classes) {
-        hd_labels op = {.class = bit, .reads = 2, .writes = 1};
+        hd_labels op = {.class = bit, .weight = 1, .reads = 2, .writes = 1};
         hd_activity_issue(&ops, config, &op, &op + 1, lanes);
     }
     return ops;
