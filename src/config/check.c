@@ -1,9 +1,10 @@
 /* check.c: the rules that an option's range cannot state. */
 #include "base/bits.h"
 #include "base/error.h"
+#include "base/lines.h"
 #include "config/plugins.h"
 
-enum { KIB = 1024, LINE_BYTES = 128, CONSTANT_LINE_BYTES = 64, CODE_LINE_BYTES = 64 };
+enum { KIB = 1024 };
 
 static bool check_lanes(const hd_config *config, hd_error *err)
 {
@@ -20,21 +21,33 @@ static bool check_power_of_two(const char *key, uint32_t value, hd_error *err)
 /* The L1 and the L2 round their sizes down to whole sets, so one set is all that they need. */
 static bool check_caches(const hd_config *c, hd_error *err)
 {
-    if (c->l1_size_kib * KIB < c->l1_ways * LINE_BYTES)
+    if (c->l1_size_kib * KIB < c->l1_ways * HD_LINE_BYTES)
         return hd_fail(err, HD_ERR_CONFIG,
                        "l1.size_kib = %u is less than one set of l1.ways = %u lines of %d bytes",
-                       c->l1_size_kib, c->l1_ways, LINE_BYTES);
-    if (c->l2_size_kib * KIB / c->l2_slices < c->l2_ways * LINE_BYTES)
+                       c->l1_size_kib, c->l1_ways, HD_LINE_BYTES);
+    if (c->l2_size_kib * KIB / c->l2_slices < c->l2_ways * HD_LINE_BYTES)
         return hd_fail(err, HD_ERR_CONFIG,
                        "l2.size_kib = %u leaves each of l2.slices = %u less than one set of "
                        "l2.ways = %u lines of %d bytes",
-                       c->l2_size_kib, c->l2_slices, c->l2_ways, LINE_BYTES);
-    if (c->constant_size_kib * KIB % (c->constant_ways * CONSTANT_LINE_BYTES) != 0)
+                       c->l2_size_kib, c->l2_slices, c->l2_ways, HD_LINE_BYTES);
+    if (c->l2_far_latency && c->l2_size_kib * KIB / c->l2_slices < 2 * c->l2_ways * HD_LINE_BYTES)
+        return hd_fail(err, HD_ERR_CONFIG,
+                       "l2.far_latency needs two sets in each slice, one for each partition");
+    if (c->constant_size_kib * KIB % (c->constant_ways * HD_CONSTANT_LINE_BYTES) != 0)
         return hd_fail(err, HD_ERR_CONFIG,
                        "constant.size_kib = %u does not divide into sets of constant.ways = %u "
                        "lines of %d bytes",
-                       c->constant_size_kib, c->constant_ways, CONSTANT_LINE_BYTES);
+                       c->constant_size_kib, c->constant_ways, HD_CONSTANT_LINE_BYTES);
     return true;
+}
+
+static bool check_refresh(const hd_config *c, hd_error *err)
+{
+    return c->dram_refresh == HD_REFRESH_OFF || c->dram_refresh_cycles < c->dram_refresh_interval ||
+           hd_fail(err, HD_ERR_CONFIG,
+                   "dram.refresh_cycles = %u leaves no time between refreshes, which come every "
+                   "dram.refresh_interval = %u",
+                   c->dram_refresh_cycles, c->dram_refresh_interval);
 }
 
 static bool check_sets(const char *entries_key, uint32_t entries, const char *ways_key,
@@ -72,7 +85,7 @@ static bool check_fetch(const hd_config *c, hd_error *err)
 {
     return check_power_of_two("fetch.cus", c->fetch_cus, err) &&
            check_power_of_two("fetch.ways", c->fetch_ways, err) &&
-           check_sets("fetch.size_kib", c->fetch_size_kib * KIB / CODE_LINE_BYTES, "fetch.ways",
+           check_sets("fetch.size_kib", c->fetch_size_kib * KIB / HD_CODE_LINE_BYTES, "fetch.ways",
                       c->fetch_ways, err) &&
            check_sets("fetch.tlb_entries", c->fetch_tlb_entries, "fetch.tlb_ways",
                       c->fetch_tlb_ways, err);
@@ -84,6 +97,6 @@ bool hd_config_check(const hd_config *config, hd_error *err)
            check_power_of_two("shared.banks", config->shared_banks, err) &&
            check_power_of_two("dram.row_bytes", config->dram_row_bytes, err) &&
            check_power_of_two("lds.bank_bytes", config->lds_bank_bytes, err) &&
-           check_caches(config, err) && check_translation(config, err) &&
-           check_fetch(config, err) && check_coissue(config, err);
+           check_caches(config, err) && check_refresh(config, err) &&
+           check_translation(config, err) && check_fetch(config, err) && check_coissue(config, err);
 }

@@ -20,6 +20,9 @@ typedef enum { HD_FETCH_IDEAL, HD_FETCH_TIMED } hd_fetch_mode;
 typedef enum { HD_TLB_OFF, HD_TLB_TIMED, HD_TLB_INSTANT } hd_tlb_mode;
 typedef enum { HD_FRAMES_IN_ORDER, HD_FRAMES_SCATTERED } hd_frames;
 typedef enum { HD_PREFETCH_IDEAL, HD_PREFETCH_TIMED } hd_prefetch_timing;
+typedef enum { HD_COPIES_BYPASS, HD_COPIES_WARM } hd_l2_copies;
+typedef enum { HD_FLUSH_NEVER, HD_FLUSH_LAUNCH } hd_l2_flush;
+typedef enum { HD_REFRESH_OFF, HD_REFRESH_PER_BANK, HD_REFRESH_ALL_BANKS } hd_refresh;
 
 /* clang-format off */
 /* NUMBER(section, key, default, least, most, help)
@@ -31,8 +34,10 @@ typedef enum { HD_PREFETCH_IDEAL, HD_PREFETCH_TIMED } hd_prefetch_timing;
     NUMBER(gpu, memory_mib,         16384, 1, 196608, "Device memory") \
     CHOICE(gpu, bounds,             HD_BOUNDS_EXACT, "exact|page", "Where a global access faults: outside an allocation, or as on hardware only outside the 2 MiB pages that hold one") \
     NUMBER(gpu, concurrent_kernels, 32,    1, 64,     "Kernels that run at once") \
-    NUMBER(gpu, launch_cycles,      1490,  0, 1000000, "From a kernel's start to its first block's dispatch") \
+    NUMBER(gpu, launch_cycles,      4200,  0, 1000000, "From a kernel's start to its first block's dispatch") \
     NUMBER(gpu, dispatch_interval,  1,     1, 10000,  "Cycles between two blocks' dispatch") \
+    NUMBER(gpu, block_cycles,       150,   0, 1000000, "What a block's start adds to the hop from the dispatcher") \
+    NUMBER(gpu, wave_interval,      4,     0, 10000,  "Cycles between the starts of two waves on one CU") \
     CHOICE(gpu, placement,          HD_PLACEMENT_ROTATE, HD_NAMES_OF(HD_PLACEMENT_POLICIES), "Of the CUs with room, a block goes to the next in turn, the lowest, or the one with the most free wave slots") \
     CHOICE(gpu, block_fences,       HD_BLOCK_FENCES_OFF, "off|release|both", "Whether each block ends with a release, which holds its last wave's slot and its completion until it is answered, and starts with an acquire. A kernel always does both") \
     NUMBER(gpu, release_cycles,     0,     0, 1000000, "With block_fences: from the answer to the CU's earlier stores to that of a release") \
@@ -53,6 +58,10 @@ typedef enum { HD_PREFETCH_IDEAL, HD_PREFETCH_TIMED } hd_prefetch_timing;
     NUMBER(cu, rejoin_patience,     4096,  1, 1000000000, "Backward branches after which lanes stop waiting to reconverge; one that polls memory counts 1,024") \
     NUMBER(cu, memory_queue,        16,    0, 1024,   "Cycles of work that may queue before the load-store pipe") \
     NUMBER(cu, loads,               256,   1, 4096,   "Load and atomic instructions in flight") \
+    NUMBER(cu, guard_latency,       8,     0, 10000,  "What a comparison's latency grows by if its result guards an op or a branch") \
+    NUMBER(cu, branch_cycles,       5,     1, 10000,  "From a branch or an exit that is not taken to the next issue") \
+    NUMBER(cu, barrier_cycles,      2,     0, 10000,  "Time that the CU's one barrier unit takes over each arrival") \
+    NUMBER(cu, fence_cycles,        200,   0, 10000,  "What a release beyond the block takes once the earlier stores are answered") \
     \
     CHOICE(coissue, policy,         HD_JOIN_NONE, HD_NAMES_OF(HD_COISSUE_POLICIES), "Where the instructions come from that fill the lanes which an arithmetic one leaves free: other waves (inter), other splits of its own (intra), both in that order, or both by most lanes (greedy)") \
     NUMBER(coissue, sets,           4,     1, 64,     "Sets into which a scheduler's lanes are split; it must divide cu.lanes") \
@@ -70,8 +79,11 @@ typedef enum { HD_PREFETCH_IDEAL, HD_PREFETCH_TIMED } hd_prefetch_timing;
     NUMBER(global, atomic_latency,  1,     1, 10000,  "Least time that an atomic takes") \
     \
     NUMBER(shared, size_kib,        96,    0, 1024,   "Shared memory per CU") \
+    NUMBER(shared, dedicated_kib,   0,     0, 1024,   "What a kernel's blocks need beyond this much is carved out of the L1, unless shared memory is an LDS") \
     NUMBER(shared, banks,           32,    4, 64,     "Banks; a power of two") \
     NUMBER(shared, latency,         19,    1, 10000,  "Load to use, without conflicts; in an LDS, the least") \
+    NUMBER(shared, conflict_latency, 1,     0, 10000,  "What each pass after the first adds to that, besides its time in the banks") \
+    NUMBER(shared, interval,        4,     0, 10000,  "Cycles between two accesses from one sub-core") \
     CHOICE(shared, unit,            HD_SHARED_IN_LSU, "lsu|lds", "Shared memory is in the L1's pipe, with banks of 4 bytes, or is a local data share as the lds section describes") \
     \
     NUMBER(lds, bank_bytes,         4,     1, 16,     "Width of a bank; a power of two") \
@@ -81,12 +93,14 @@ typedef enum { HD_PREFETCH_IDEAL, HD_PREFETCH_TIMED } hd_prefetch_timing;
     NUMBER(lds, link,               16,    1, 4096,   "Instructions that the link holds before it refuses more") \
     NUMBER(lds, responses,          256,   1, 4096,   "Responses waiting to retire at which the pipe stops sending") \
     \
-    NUMBER(l1, size_kib,            112,   1, 4096,   "L1 data cache per CU") \
-    NUMBER(l1, ways,                7,     1, 64,     "Associativity") \
+    NUMBER(l1, size_kib,            120,   1, 4096,   "L1 data cache per CU, before any carve-out") \
+    NUMBER(l1, ways,                8,     1, 64,     "Associativity") \
     CHOICE(l1, replacement,         HD_REPLACEMENT_LRU, HD_NAMES_OF(HD_REPLACEMENT_POLICIES), "Least recently used, first in, or static re-reference interval prediction") \
     NUMBER(l1, latency,             28,    1, 10000,  "Load to use, on a hit") \
     NUMBER(l1, fill_latency,        8,     1, 10000,  "From a reply's arrival to the use of its data") \
     NUMBER(l1, mshrs,               256,   1, 4096,   "Lines with a miss outstanding") \
+    NUMBER(l1, tags,                4,     1, 32,     "Lines of one load that a pass looks up") \
+    NUMBER(l1, pass_cycles,         1,     1, 1000,   "Time for a pass of up to 128 bytes through the banks, which are also those of shared memory") \
     \
     NUMBER(constant, size_kib,      2,     1, 64,     "Constant cache per CU, with 64-byte lines") \
     NUMBER(constant, ways,          4,     1, 16,     "Associativity") \
@@ -133,6 +147,7 @@ typedef enum { HD_PREFETCH_IDEAL, HD_PREFETCH_TIMED } hd_prefetch_timing;
     \
     NUMBER(icnt, latency,           64,    1, 256,    "Each of the three hops: CU to crossbar, crossbar to slice, slice to CU") \
     NUMBER(icnt, flit_bytes,        64,    8, 128,    "Data that a port moves in a cycle") \
+    NUMBER(icnt, store_bytes,       32,    0, 128,    "Above 0, a CU sends the data of stores and atomics at this many bytes a cycle at most, after a cycle for the header") \
     NUMBER(icnt, credits,           320,   1, 4096,   "Requests that a CU may have unanswered") \
     \
     NUMBER(l2, slices,              32,    1, 256,    "Slices, each with one DRAM channel") \
@@ -140,8 +155,13 @@ typedef enum { HD_PREFETCH_IDEAL, HD_PREFETCH_TIMED } hd_prefetch_timing;
     NUMBER(l2, ways,                16,    1, 64,     "Associativity") \
     CHOICE(l2, replacement,         HD_REPLACEMENT_LRU, HD_NAMES_OF(HD_REPLACEMENT_POLICIES), "As l1.replacement") \
     NUMBER(l2, latency,             11,    0, 10000,  "Time in the slice, on a hit") \
+    NUMBER(l2, read_bytes,          56,    1, 128,    "Data that a slice reads in a cycle") \
+    NUMBER(l2, write_bytes,         35,    1, 128,    "Data that it writes in a cycle instead") \
+    NUMBER(l2, far_latency,         0,     0, 10000,  "Above 0, the L2 is two partitions, each near half of the CUs. Reaching the other one adds this, and leaves a copy in the near one") \
     NUMBER(l2, atomic_latency,      30,    0, 10000,  "What an atomic adds to that") \
-    NUMBER(l2, atomic_interval,     2,     1, 1000,   "Cycles for each update of the same address") \
+    NUMBER(l2, atomic_interval,     3,     1, 1000,   "Cycles for each update of the same address") \
+    CHOICE(l2, copies,              HD_COPIES_WARM, "bypass|warm", "Whether copies and fills leave what they write in the L2") \
+    CHOICE(l2, flush,               HD_FLUSH_NEVER, "never|launch", "Whether the L2 is emptied, as by a profiler, when a kernel starts with no other running") \
     \
     NUMBER(dram, clock_mhz,         877,   1, 20000,  "Memory clock; data moves on both edges") \
     NUMBER(dram, bus_bits,          128,   8, 1024,   "Width of one channel") \
@@ -153,7 +173,10 @@ typedef enum { HD_PREFETCH_IDEAL, HD_PREFETCH_TIMED } hd_prefetch_timing;
     NUMBER(dram, activate,          19,    0, 10000,  "Opening a row (tRCD)") \
     NUMBER(dram, precharge,         19,    0, 10000,  "Closing a row (tRP)") \
     NUMBER(dram, row_open,          44,    0, 10000,  "Least time that a row stays open (tRAS)") \
-    NUMBER(dram, turnaround,        48,    0, 10000,  "Idle bus between a read and a write") \
+    NUMBER(dram, turnaround,        20,    0, 10000,  "Idle bus between a read and a write") \
+    CHOICE(dram, refresh,           HD_REFRESH_PER_BANK, "off|per_bank|all_banks", "Banks are refreshed in turn, or all at once") \
+    NUMBER(dram, refresh_interval,  5380,  1, 1000000, "Between two refreshes of a bank (tREFI)") \
+    NUMBER(dram, refresh_cycles,    220,   0, 100000, "Time that a refresh takes (tRFC); it closes the row") \
     \
     HD_POWER_OPTIONS(NUMBER, CHOICE)
 
@@ -175,7 +198,7 @@ typedef enum { HD_PREFETCH_IDEAL, HD_PREFETCH_TIMED } hd_prefetch_timing;
     X(SFU,     sfu,     16,  8,   "approximate functions") \
     X(CONVERT, convert, 14,  8,   "conversions to and from floating point") \
     X(SPECIAL, special, 20,  2,   "special-register reads") \
-    X(BRANCH,  branch,  8,   2,   "taken branches") \
+    X(BRANCH,  branch,  11,  2,   "taken branches") \
     X(BARRIER, barrier, 22,  2,   "block barriers") \
     X(SHUFFLE, shuffle, 22,  1,   "shuffle, match and redux") \
     X(VOTE,    vote,    12,  2,   "votes and warp barriers")

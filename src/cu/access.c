@@ -100,12 +100,22 @@ static void keep_order(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, hd_cycle done)
     }
 }
 
+static hd_cycle pass_through_banks(hd_cu *cu, const hd_cu_wave *wave, uint32_t passes)
+{
+    const hd_config *config = cu->config;
+    hd_cycle *sub_core_free = &cu->sub_core_free[wave->scheduler];
+    hd_cycle sent = hd_max(cu->now, *sub_core_free);
+    *sub_core_free = sent + config->shared_interval;
+    return hd_max(sent, hd_cu_book_shared(cu, passes * config->l1_pass_cycles)) +
+           (hd_cycle)(passes - 1) * (config->l1_pass_cycles + config->shared_conflict_latency) +
+           config->shared_latency;
+}
+
 hd_cycle hd_cu_shared_access(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, uint32_t passes,
                              uint32_t bytes)
 {
-    hd_cycle done = HD_UNLIKELY(cu->lds)
-                        ? hd_cu_lds_serve(cu, wave, pc, passes, bytes)
-                        : hd_cu_book_shared(cu, passes) + passes - 1 + cu->config->shared_latency;
+    hd_cycle done = HD_UNLIKELY(cu->lds) ? hd_cu_lds_serve(cu, wave, pc, passes, bytes)
+                                         : pass_through_banks(cu, wave, passes);
     wave->counters[HD_SHARED_PASSES] += passes;
     if (HD_UNLIKELY(cu->config->cu_memory_order))
         keep_order(cu, wave, pc, done);
@@ -133,6 +143,8 @@ static void access_shared(hd_cu *cu, const hd_access *access, const uint32_t *ad
     }
     if (!passes)
         passes = cu->lanes->conflicts(&spread, access->data.bytes, cu->config->shared_banks);
+    /* Registers take 8 bytes a lane in a pass, even if all lanes read one address. */
+    passes = hd_max(passes, access->data.bytes / sizeof(uint64_t));
     results_at(cu, access, hd_cu_shared_access(cu, access->wave, access->pc, passes, 0));
 }
 

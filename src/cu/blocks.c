@@ -49,6 +49,9 @@ static void start_wave(hd_cu *cu, unsigned kernel, unsigned block_slot, unsigned
     hd_cu_block *block = block_at(cu, block_slot);
     hd_scoreboard_init(&wave->board, running->timed->entries, wave + 1);
     hd_wave_start(&wave->wave, &block->block, first_warp, warps, slot, (char *)wave + timing_bytes);
+    hd_cycle first_issue = hd_max(cu->now, cu->launch_free);
+    cu->launch_free = first_issue + cu->config->gpu_wave_interval;
+    wave->wave.splits[0].stamp = hd_stamp_at(first_issue, HD_STALL_DEPENDENCY);
     block->waves++;
     wave->counters[HD_WAVES]++;
     cu->waves[slot] = wave;
@@ -69,7 +72,7 @@ void hd_cu_start_block(hd_cu *cu, unsigned kernel, uint32_t number)
     if (share->grid_id != grid->id)
         hd_tags_clear(&cu->constant_cache);
     if (share->grid_id != grid->id || cu->config->gpu_block_fences == HD_BLOCK_FENCES_BOTH) {
-        hd_tags_clear(&cu->l1.tags);
+        hd_l1_carve(&cu->l1, cu->config, cu->kernels[kernel].carve_bytes);
         share->counters[HD_ACQUIRES]++;
         HD_TRACE(&cu->trace, SYNC, cu->now, cu->index, "block %u acquires", number);
     }

@@ -15,12 +15,17 @@ static void note_lap(hd_cu *cu, hd_cu_wave *wave, const hd_op *op, hd_lanes take
     hd_cu_make_youngest(cu, wave);
 }
 
+/* When the op after a branch that is not taken can issue. */
+static hd_stamp after_branch(const hd_cu *cu)
+{
+    return hd_stamp_at(cu->now + cu->config->cu_branch_cycles, HD_STALL_DEPENDENCY);
+}
+
 static void branch(hd_cu *cu, hd_cu_wave *wave, hd_split *split, hd_lanes taken, hd_stamp done)
 {
     const hd_op *op = hd_split_op(&wave->wave, split);
     bool diverged = false;
-    if (taken)
-        split->stamp = done;
+    split->stamp = taken ? done : after_branch(cu);
     if (HD_UNLIKELY(cu->fetcher) && taken)
         hd_cu_empty_buffer(cu, wave);
     if (taken && op->flags & (HD_FLAG_CLOSES_WAIT_LOOP | HD_FLAG_POLLS))
@@ -61,7 +66,9 @@ static uint64_t arrive(hd_cu *cu, hd_cu_wave *wave, hd_split *split, hd_lanes ac
     wave->counters[HD_BARRIER_ARRIVALS]++;
     HD_TRACE(&cu->trace, SYNC, cu->now, cu->index, "wave %u pc %u: arrives at a barrier",
              wave->wave.slot, split->pc);
-    return hd_barrier_arrive(&wave->wave, split, active, done);
+    hd_cycle taken_up = hd_max(cu->now, cu->barrier_free);
+    cu->barrier_free = taken_up + cu->config->cu_barrier_cycles;
+    return hd_barrier_arrive(&wave->wave, split, active, done + hd_stamp_at(taken_up - cu->now, 0));
 }
 
 static void gather(hd_cu *cu, hd_cu_wave *wave, hd_split *split, hd_stamp done)
@@ -117,6 +124,8 @@ static uint64_t dispatch(hd_cu *cu, hd_cu_wave *wave, hd_split *split, hd_lanes 
         branch(cu, wave, split, active, done);
         return 0;
     }
+    if (code == HD_OP_EXIT)
+        split->stamp = after_branch(cu);
     if (!active) {
         hd_split_jump(split, split->pc + 1);
         return 0;

@@ -14,8 +14,12 @@ static void post_state(hd_cu *cu, hd_cu_wave *wave, hd_cycle ready)
     uint32_t queued = queue->started - queue->retired;
     uint32_t open_groups = queued ? queue->groups - copy_number(queue, queue->retired)->group : 0;
     uint32_t first = wave->timed->first_copy_entry;
-    for (uint32_t depth = 0; depth < HD_COPY_GROUPS; depth++)
-        hd_cu_block_entry(cu, wave, first + depth, open_groups > depth, ready);
+    for (uint32_t depth = 0; depth < HD_COPY_GROUPS; depth++) {
+        hd_cu_block_entry(cu, wave, first + depth, open_groups > depth, cu->now);
+        if (queue->landed[depth + 1] > cu->now)
+            hd_scoreboard_write(&wave->board, first + depth, UINT64_MAX,
+                                hd_stamp_at(queue->landed[depth + 1], HD_STALL_MEMORY), cu->now);
+    }
     hd_cu_block_entry(cu, wave, first + HD_COPY_GROUPS, queued + HD_MAX_WARPS > HD_MOST_COPIES,
                       ready);
 }
@@ -33,17 +37,18 @@ void hd_cu_copy_done(hd_cu *cu, hd_cu_wave *wave, hd_copy *copy, hd_cycle ready)
 {
     hd_copy_queue *queue = wave->copies;
     copy->pending = false;
+    for (uint32_t age = 0; age <= hd_min(queue->groups - copy->group, HD_COPY_GROUPS); age++)
+        queue->landed[age] = hd_max(queue->landed[age], ready);
     while (queue->retired != queue->started && !copy_number(queue, queue->retired)->pending)
         arrive(cu, wave, copy_number(queue, queue->retired++));
     post_state(cu, wave, ready);
-    /* Data that hit in the L1 are here before any wait has been blocked on them. */
-    hd_scoreboard_write(&wave->board, wave->timed->first_copy_entry, UINT64_MAX,
-                        hd_stamp_at(ready, HD_STALL_MEMORY), cu->now);
 }
 
 void hd_cu_commit_copies(hd_cu *cu, hd_cu_wave *wave)
 {
-    wave->copies->groups++;
+    hd_copy_queue *queue = wave->copies;
+    queue->groups++;
+    memmove(queue->landed + 1, queue->landed, HD_COPY_GROUPS * sizeof *queue->landed);
     post_state(cu, wave, cu->now);
 }
 
@@ -71,8 +76,7 @@ static hd_copy *enqueue(hd_cu *cu, const hd_access *access, const uint32_t *addr
         return NULL;
     uint32_t passes = cu->lanes->conflicts(&spread, access->data.bytes, cu->config->shared_banks);
     wave->counters[HD_SHARED_ACCESSES]++;
-    wave->counters[HD_SHARED_PASSES] += passes;
-    hd_cu_book_shared(cu, passes);
+    hd_cu_shared_access(cu, wave, access->pc, passes, access->data.bytes * HD_WARP_LANES);
 
     hd_copy *copy = copy_number(wave->copies, wave->copies->started++);
     *copy = (hd_copy){.group = wave->copies->groups, .pending = true};

@@ -4,6 +4,7 @@
  * wave's, so a wait covers at least what the thread asked for. */
 #pragma once
 
+#include "base/cycle.h"
 #include "isa/program.h"
 
 enum { HD_MOST_COPIES = 64 };
@@ -20,5 +21,8 @@ typedef struct {
 typedef struct {
     uint32_t started, retired;
     uint32_t groups; /* committed */
+    /* By age, which is 0 for the open group: when the data are in, of the finished copies that are
+     * at least so old. One that hits the L1 finishes at its issue, before its data are in. */
+    hd_cycle landed[HD_COPY_GROUPS + 1];
     hd_copy ring[HD_MOST_COPIES];
 } hd_copy_queue;

@@ -19,7 +19,10 @@ static void pass(hd_cu *cu, hd_cu_wave *wave, hd_split *split)
         hd_tags_clear(&cu->l1.tags);
     HD_TRACE(&cu->trace, SYNC, cu->now, cu->index, "wave %u pc %u: passes a fence", wave->wave.slot,
              split->pc);
-    hd_split_resume(split, hd_stamp_at(hd_max(cu->now + 1, cu->lsu_free), HD_STALL_FENCE));
+    hd_cycle done = hd_max(cu->now + 1, cu->lsu_free);
+    if (op->mods.order & HD_ORDER_RELEASE && op->mods.scope >= HD_SCOPE_GPU)
+        done += cu->config->cu_fence_cycles;
+    hd_split_resume(split, hd_stamp_at(done, HD_STALL_FENCE));
 }
 
 void hd_cu_fence(hd_cu *cu, hd_cu_wave *wave, hd_split *split)

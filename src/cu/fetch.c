@@ -8,7 +8,7 @@
 #include "cu/units.h"
 #include "tlb/tlb.h"
 
-enum { LINE_BYTES = 64, LINE_OPS = LINE_BYTES / HD_OP_BYTES, LOW_WATER_OPS = 4 };
+enum { LINE_OPS = HD_CODE_LINE_BYTES / HD_OP_BYTES, LOW_WATER_OPS = 4 };
 
 typedef struct {
     hd_tlb_request request; /* first, so that one is the other */
@@ -122,7 +122,7 @@ static uint64_t waves_missing(const hd_fetcher *fetcher, uint32_t line)
 
 static uint64_t address_of(uint32_t line)
 {
-    return HD_CODE_BASE + (uint64_t)line * LINE_BYTES;
+    return HD_CODE_BASE + (uint64_t)line * HD_CODE_LINE_BYTES;
 }
 
 /* Each wave slot has a packet of its own, so a fetch never lacks a credit. */
@@ -134,7 +134,7 @@ static void ask_l2(hd_cu *cu, unsigned slot, uint32_t line, hd_cycle when)
     *packet = (hd_packet){.line = hd_line_of(address),
                           .kind = HD_REQUEST_LOAD,
                           .kernel = cu->waves[slot]->kernel,
-                          .sectors = hd_low_bits(LINE_BYTES / HD_SECTOR_BYTES)
+                          .sectors = hd_low_bits(HD_CODE_LINE_BYTES / HD_SECTOR_BYTES)
                                      << address % HD_LINE_BYTES / HD_SECTOR_BYTES,
                           .wants_data = true,
                           .cu = cu->index,
@@ -197,7 +197,7 @@ static void start_fetch(hd_cu *cu, unsigned slot)
                           wave->wave.code->program->op_count - b->end);
     wave->fetch_watch = b->arriving = b->end;
     b->end += ops;
-    b->line = offset / LINE_BYTES;
+    b->line = offset / HD_CODE_LINE_BYTES;
     b->outstanding = true;
     cu->wanting_fetch &= ~hd_bit(slot);
     wave->counters[HD_FETCHES]++;
@@ -236,7 +236,7 @@ bool hd_cu_make_fetcher(hd_cu *cu, hd_arena *arena)
         return true;
     }
     if (!fetcher || !(fetcher->cache = HD_ARENA_NEW(arena, hd_code_cache, 1)) ||
-        !hd_code_cache_init(fetcher->cache, config->fetch_size_kib * 1024 / LINE_BYTES,
+        !hd_code_cache_init(fetcher->cache, config->fetch_size_kib * 1024 / HD_CODE_LINE_BYTES,
                             config->fetch_ways, arena))
         return false;
     hd_tlb_shape shape = {.entries = config->fetch_tlb_entries,

@@ -1,7 +1,8 @@
-/* global.c: takes a coalesced access through the L1, a line a cycle, and sends what must go to the
+/* global.c: takes a coalesced access through the L1, line by line, and sends what must go to the
  * L2. Each line is either done whole or, if something has run out, not begun. */
 #include <inttypes.h>
 
+#include "cu/l1_banks.h"
 #include "cu/units.h"
 
 static void begin_results(const hd_access *access)
@@ -119,7 +120,10 @@ void hd_cu_send_packet(hd_cu *cu, const hd_packet *packet, uint32_t data_bytes, 
     uint64_t *counters = hd_cu_count(cu, packet->kernel);
     counters[HD_ICNT_REQUESTS]++;
     counters[HD_ICNT_FLITS] += message.flits;
-    hd_cu_send(cu, message, earliest, message.flits);
+    uint32_t cycles = message.flits, width = cu->config->icnt_store_bytes;
+    if (data_bytes && width)
+        cycles = hd_max(cycles, 1 + (data_bytes + width - 1) / width);
+    hd_cu_send(cu, message, earliest, cycles);
 }
 
 static HD_NOINLINE void trace_packet(hd_cu *cu, const hd_packet *packet)
@@ -257,16 +261,20 @@ static bool store_line(hd_cu *cu, hd_job *job, const hd_line_access *line)
         return false;
     const hd_access *access = &job->access;
     hd_packet *packet = new_packet(cu, job, line->line, line->sectors);
+    uint32_t present = 0;
     if (access->only_timed) {
         mark_written(packet, job, line->lanes, hd_max(access->data.bytes, 4));
-        cu->l1.lines[hd_l1_use(&cu->l1, line->line)].valid |= line->sectors;
+        hd_l1_line *cached = &cu->l1.lines[hd_l1_use(&cu->l1, line->line)];
+        present = cached->valid;
+        cached->valid |= line->sectors;
     } else {
         mark_written(packet, job, line->lanes, access->data.bytes);
         if ((packet->written[0] & packet->written[1]) != UINT64_MAX)
             memset(packet->data, 0, sizeof packet->data); /* the digest covers whole sectors */
         cu->lanes->store(&access->data, packet->data, &job->spread, line->lanes);
-        hd_l1_update(&cu->l1, packet);
+        present = hd_l1_update(&cu->l1, packet);
     }
+    hd_cu_count(cu, access->kernel)[HD_L1_WRITE_HITS] += hd_sector_count(present & line->sectors);
     send_packet(cu, packet, hd_sector_count(line->sectors) * HD_SECTOR_BYTES);
     return true;
 }
@@ -317,7 +325,10 @@ bool hd_cu_try_line(hd_cu *cu, hd_job *job, hd_line_access *line)
                                                         : update_line(cu, job, line);
         if (!done)
             return false;
-        cu->lsu_free = hd_max(cu->now, cu->lsu_free) + 1;
+        if (job->joining)
+            job->joining--;
+        else
+            cu->lsu_free = hd_max(cu->now, cu->lsu_free) + cu->config->l1_pass_cycles;
     } while (job->access.kind == HD_REQUEST_ATOMIC && line->lanes);
     return true;
 }
@@ -357,6 +368,9 @@ void hd_cu_start_job(hd_cu *cu, hd_job *job)
     job->ready = 0;
     job->next_line = 0;
     job->load = HD_NONE;
+    job->joining = 0;
+    if (job->lines.count > 1 && job->access.kind == HD_REQUEST_LOAD)
+        job->joining = job->lines.count - hd_l1_passes(job, cu->config->l1_tags);
     job->access.wave->counters[HD_L1_LINES] += job->lines.count;
     if (hd_has_results(&job->access))
         begin_results(&job->access);

@@ -51,6 +51,7 @@ typedef struct {
     hd_cycle ready;
     uint32_t next_line; /* in a flight: a bit for each line that is left */
     uint16_t load;
+    uint8_t joining; /* lines yet to go that share a later line's pass through the L1 */
     hd_spread spread;
     hd_lines lines;
     uint64_t kept_data[HD_MAX_ACCESS_BYTES * HD_WARP_LANES / 8];

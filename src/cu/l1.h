@@ -29,6 +29,9 @@ static inline bool hd_l1_init(hd_l1 *l1, uint32_t kib, uint32_t ways, hd_arena *
     return l1->lines && l1->data;
 }
 
+/* Empties it, and leaves it the sets that a kernel's shared memory does not take. */
+void hd_l1_carve(hd_l1 *l1, const hd_config *config, uint64_t shared_bytes);
+
 /* Returns the line's slot, or HD_NO_SLOT. */
 static inline uint32_t hd_l1_find(const hd_l1 *l1, uint32_t line)
 {
@@ -78,15 +81,16 @@ static inline void hd_l1_evict(hd_l1 *l1, uint32_t line, uint32_t sectors)
     hd_l1_note_fills(&l1->lines[slot], sectors, HD_NO_FILL);
 }
 
-/* Applies a store to the sectors that are here. It allocates nothing. */
-static inline void hd_l1_update(hd_l1 *l1, const hd_packet *store)
+/* Applies a store to the sectors that are here, and returns those. It allocates nothing. */
+static inline uint32_t hd_l1_update(hd_l1 *l1, const hd_packet *store)
 {
     uint32_t slot = hd_l1_find(l1, store->line);
     if (slot == HD_NO_SLOT)
-        return;
+        return 0;
     if (l1->lines[slot].valid & store->sectors)
         hd_packet_store(store, l1->data[slot]);
     hd_l1_note_fills(&l1->lines[slot], store->sectors, HD_NO_FILL);
+    return l1->lines[slot].valid;
 }
 
 static inline void hd_l1_fill(hd_l1 *l1, uint32_t slot, const hd_packet *reply)

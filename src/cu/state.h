@@ -9,7 +9,7 @@
 #include "exec/lane_build.h"
 #include "tlb/tlb.h"
 
-enum { HD_MAX_BLOCKS = 64, HD_NONE = UINT16_MAX, HD_REACH_HINTS = 32, HD_CONSTANT_LINE_BYTES = 64 };
+enum { HD_MAX_BLOCKS = 64, HD_NONE = UINT16_MAX, HD_REACH_HINTS = 32 };
 enum { HD_STARVED_CYCLES = 1024 };
 
 /* Lines known to lie wholly inside an allocation. */
@@ -79,8 +79,10 @@ struct hd_cu {
 
     /* The load-store pipe */
     hd_cycle lsu_free, out_port_free, in_port_free;
-    hd_cycle *shared_free; /* lsu_free, or the LDS's */
-    hd_pipeline *pipeline; /* these two are NULL where there is none */
+    hd_cycle barrier_free;
+    hd_cycle sub_core_free[HD_MAX_SCHEDULERS]; /* for its next access to shared memory */
+    hd_cycle *shared_free;                     /* lsu_free, or the LDS's */
+    hd_pipeline *pipeline;                     /* these two are NULL where there is none */
     hd_lds *lds;
     hd_job *next_job;    /* where the next one's lines and spread go, before hd_cu_start_job */
     uint8_t spaces_used; /* by the instruction being issued */
@@ -106,6 +108,7 @@ struct hd_cu {
     /* Blocks */
     uint64_t used_blocks;
     uint32_t active_blocks;
+    hd_cycle launch_free;                 /* when the next wave can start */
     hd_cycle active_since, active_cycles; /* with a block of any kernel */
     hd_cu_share *shares;                  /* by kernel slot */
     hd_room wave_rooms[HD_MAX_WAVES], block_rooms[HD_MAX_BLOCKS];

@@ -119,6 +119,22 @@ static unsigned pipe_of(const hd_op *op, const hd_config *config)
     return hd_first_pipe(unit < HD_UNIT_SHARED ? HD_UNIT_INT : unit);
 }
 
+/* Guards are read earlier in the pipeline than operands. ptxas, too, settles this by the order of
+ * the listing. `guards` says of each predicate whether a later op has it as its guard. */
+static uint32_t guard_latency(const hd_op *op, bool *guards, const hd_config *config)
+{
+    bool guarding = false;
+    for (int i = 0; i < op->result_count; i++) {
+        if (op->operands[i].class == HD_CLASS_PRED) {
+            guarding |= guards[op->operands[i].index];
+            guards[op->operands[i].index] = false;
+        }
+    }
+    if (op->guard.kind == HD_OPERAND_REGISTER)
+        guards[op->guard.index] = true;
+    return guarding && hd_op_is_pure(op->code) ? config->cu_guard_latency : 0;
+}
+
 bool hd_timed_code_init(hd_timed_code *timed, const hd_program *program, uint64_t address,
                         const hd_config *config, hd_arena *arena)
 {
@@ -128,7 +144,8 @@ bool hd_timed_code_init(hd_timed_code *timed, const hd_program *program, uint64_
     number_entries(timed, program, config);
     uint16_t *every_entry = HD_ARENA_NEW(arena, uint16_t, timed->entries);
     timed->labels = hd_program_labels(program, arena);
-    if (!timed->ops || !timed->next_jump || !timed->labels || !every_entry)
+    bool *guards = HD_ARENA_NEW(arena, bool, timed->entries);
+    if (!guards || !timed->ops || !timed->next_jump || !timed->labels || !every_entry)
         return false;
     for (uint32_t entry = 0; entry < timed->entries; entry++)
         every_entry[entry] = entry;
@@ -137,6 +154,7 @@ bool hd_timed_code_init(hd_timed_code *timed, const hd_program *program, uint64_
         const hd_op *op = &program->ops[pc];
         const hd_op_info *info = &hd_op_table[op->code];
         class_times times = times_of(info->timing, config);
+        times.latency += guard_latency(op, guards, config);
         hd_timed_op *timed_op = &timed->ops[pc];
         *timed_op = (hd_timed_op){
             .result = op->result_count ? hd_entry_of(timed, op->operands[0]) : 0,

@@ -16,6 +16,7 @@ static bool advance_transfer(hd_sim *sim, hd_command *command)
         return false;
     }
     hd_transfer_do(transfer);
+    hd_transfer_warm(sim, transfer);
     return true;
 }
 

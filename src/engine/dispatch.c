@@ -162,7 +162,7 @@ static void try_to_place(hd_dispatcher *dispatcher, hd_post *post)
     hd_set_add(&kernel->cus, cu);
     hd_message start = {
         .kind = HD_MSG_START_BLOCK, .cu = cu, .kernel = slot, .blocks = kernel->placed};
-    hd_send_to_cu(dispatcher->fabric, post, start, now);
+    hd_send_to_cu(dispatcher->fabric, post, start, now + dispatcher->config->gpu_block_cycles);
     HD_TRACE(&dispatcher->trace, DISPATCH, now, cu, "block %" PRIu32 " is placed", kernel->placed);
     if (++kernel->placed == kernel->blocks) {
         dispatcher->unplaced &= ~hd_bit(slot);

@@ -11,7 +11,7 @@
 #include "engine/team.h"
 #include "memory/crossbar.h"
 #include "memory/shared_tlbs.h"
-#include "memory/slice.h"
+#include "memory/warmth.h"
 
 typedef struct hd_worker hd_worker;
 
@@ -50,6 +50,7 @@ typedef struct {
     hd_set calling;              /* CUs that have faulted or want a service */
     uint32_t shared_phases;
     hd_roster policies;
+    hd_warmth warmth;
 } hd_gpu;
 
 /* gpu is zeroed, and nothing in host is automatic. config and memory outlive it. Release it even
@@ -60,6 +61,11 @@ void hd_gpu_release(hd_gpu *gpu);
 
 /* Shares the owners out evenly among so many threads, at most host.threads. */
 void hd_gpu_deal(hd_gpu *gpu, uint32_t threads);
+
+static inline hd_l2 hd_gpu_l2(const hd_gpu *gpu)
+{
+    return (hd_l2){gpu->config, &gpu->fabric, gpu->slices};
+}
 
 static inline hd_cycle hd_gpu_next_event(const hd_gpu *gpu)
 {

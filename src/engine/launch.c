@@ -122,6 +122,8 @@ bool hd_launch_try_start(hd_stream *stream)
     unsigned slot = hd_first_bit(~sim->running);
     hd_cu_kernel *running = &sim->gpu.kernels[slot];
     running->timed = &launch->kernel->timed;
+    running->carve_bytes =
+        hd_blocks_per_cu(&sim->config, queued->needs) * queued->needs.shared_bytes;
     running->grid = (hd_grid){
         .code = &launch->kernel->code,
         .grid = {launch->grid[0], launch->grid[1], launch->grid[2]},
@@ -140,6 +142,7 @@ bool hd_launch_try_start(hd_stream *stream)
                                                               program->constant_bytes)))
         return hd_out_of_memory(&sim->failure);
 
+    hd_warmth_start_kernel(&sim->gpu.warmth, hd_gpu_l2(&sim->gpu), !sim->running);
     if (!sim->running)
         sim->busy_since = sim->now;
     sim->running |= hd_bit(slot);

@@ -49,6 +49,7 @@ typedef struct {
 /* A copy, or with no source a fill. */
 typedef struct {
     hd_box to, from;
+    uint64_t address; /* of `to`, if that is in the GPU's own memory; else 0 */
     hd_extent extent;
     uint32_t pattern, pattern_bytes;
     hd_link link;
@@ -158,6 +159,7 @@ void hd_stream_free(hd_stream *stream);
 
 /* transfer.c */
 void hd_transfer_do(const hd_transfer *transfer);
+void hd_transfer_warm(hd_sim *sim, const hd_transfer *transfer);
 
 /* commands.c */
 void hd_commands_advance(hd_sim *sim);

@@ -1,5 +1,5 @@
 /* transfer.c: copies and fills. They take time on a link of their own, and move their bytes all at
- * once when they end. They neither compete with kernels for DRAM nor touch the caches. */
+ * once when they end. They do not compete with kernels for DRAM. */
 #include <inttypes.h>
 
 #include "engine/state.h"
@@ -88,6 +88,7 @@ bool hd_stream_copy(hd_stream *stream, hd_region to, hd_region from, hd_extent e
     }
     command->transfer = (hd_transfer){.to = target.box,
                                       .from = source.box,
+                                      .address = target.on_device ? to.address : 0,
                                       .extent = extent,
                                       .link = link,
                                       .duration = duration_of(&stream->sim->config, link, bytes)};
@@ -113,6 +114,7 @@ bool hd_stream_fill(hd_stream *stream, hd_region to, hd_extent extent, uint32_t 
     hd_link link = target.on_device ? HD_LINK_ON_DEVICE : HD_LINK_TO_HOST;
     command->transfer =
         (hd_transfer){.to = target.box,
+                      .address = target.on_device ? to.address : 0,
                       .extent = extent,
                       .pattern = pattern,
                       .pattern_bytes = pattern_bytes,
@@ -147,6 +149,17 @@ void hd_transfer_do(const hd_transfer *transfer)
                 memmove(to, row_of(transfer->from, row, slice), transfer->extent.bytes);
             else
                 fill_row(to, transfer);
+        }
+    }
+}
+
+void hd_transfer_warm(hd_sim *sim, const hd_transfer *transfer)
+{
+    for (uint64_t slice = 0; transfer->address && slice < transfer->extent.slices; slice++) {
+        for (uint64_t row = 0; row < transfer->extent.rows; row++) {
+            uint64_t offset = row_of(transfer->to, row, slice) - transfer->to.first;
+            hd_warmth_add(&sim->gpu.warmth, hd_gpu_l2(&sim->gpu), transfer->address + offset,
+                          transfer->extent.bytes);
         }
     }
 }

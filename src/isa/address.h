@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include "base/lines.h"
+
 /* Adding a window's base to a 32-bit shared, local or parameter address makes it generic. A
  * global address is generic as it is; the constant bank is an allocation in global memory. */
 #define HD_WINDOW_BYTES (UINT64_C(1) << 32)
@@ -20,9 +22,7 @@
 #define HD_CODE_BYTES (UINT64_C(1) << 32)
 #define HD_GLOBAL_END UINT64_C(0x208000000000)
 
-/* Caches and messages deal in lines of four sectors. Line 0 is never allocated. */
-enum { HD_LINE_BYTES = 128, HD_SECTOR_BYTES = 32, HD_SECTORS = HD_LINE_BYTES / HD_SECTOR_BYTES };
-
+/* Line 0 is never allocated. */
 static inline uint32_t hd_line_of(uint64_t address)
 {
     return (uint32_t)(address / HD_LINE_BYTES);

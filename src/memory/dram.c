@@ -9,6 +9,16 @@ enum {
     PATIENCE_QUEUES = 4, /* a request passed by this many queuefuls turns the bus round */
 };
 
+#define NO_ROW UINT32_MAX
+
+static hd_cycle first_refresh(const hd_config *config, uint32_t bank)
+{
+    if (config->dram_refresh == HD_REFRESH_OFF)
+        return HD_NEVER;
+    uint32_t turn = config->dram_refresh == HD_REFRESH_PER_BANK ? bank + 1 : config->dram_banks;
+    return (hd_cycle)config->dram_refresh_interval * turn / config->dram_banks;
+}
+
 bool hd_dram_init(hd_dram *dram, hd_roster *roster, uint32_t index)
 {
     const hd_config *config = roster->config;
@@ -29,26 +39,43 @@ bool hd_dram_init(hd_dram *dram, hd_roster *roster, uint32_t index)
         !hd_pool_init(&dram->pool, config->dram_queue, arena))
         return false;
     for (uint32_t bank = 0; bank < config->dram_banks; bank++)
-        dram->banks[bank] = (hd_dram_bank){.row = UINT32_MAX, .first = NO_ENTRY};
+        dram->banks[bank] = (hd_dram_bank){
+            .refresh_due = first_refresh(config, bank), .row = NO_ROW, .first = NO_ENTRY};
     return true;
 }
 
-/* Makes the entry its bank's first, and opens its row. */
-static void promote(const hd_dram *dram, hd_dram_bank *bank, uint16_t index, hd_cycle now)
+/* Opens the row after the last refresh that has come due. */
+static HD_NOINLINE void open_after_refresh(const hd_config *config, hd_dram_bank *bank,
+                                           hd_cycle now)
+{
+    hd_cycle began = now - (now - bank->refresh_due) % config->dram_refresh_interval;
+    bank->refresh_due = began + config->dram_refresh_interval;
+    bank->opened = hd_max(now, hd_max(began, bank->last_used) + config->dram_refresh_cycles);
+    bank->ready = bank->opened + config->dram_activate;
+}
+
+/* Makes the entry its bank's first, and opens its row. Returns true if that was open. */
+static bool promote(const hd_dram *dram, hd_dram_bank *bank, uint16_t index, hd_cycle now)
 {
     const hd_dram_entry *entry = &dram->entries[index];
     bank->first = index;
     bank->first_number = entry->number;
     bank->first_writes = entry->request.write;
+    if (HD_UNLIKELY(now >= bank->refresh_due)) {
+        bank->row = entry->row;
+        open_after_refresh(dram->config, bank, now);
+        return false;
+    }
     if (entry->row == bank->row) {
         bank->ready = hd_max(bank->ready, now);
-        return;
+        return true;
     }
     const hd_config *config = dram->config;
     hd_cycle closing = hd_max(hd_max(now, bank->last_used), bank->opened + config->dram_row_open);
     bank->row = entry->row;
     bank->opened = closing + config->dram_precharge;
     bank->ready = bank->opened + config->dram_activate;
+    return false;
 }
 
 /* Queues the entry behind the last for its row, or else last. Returns true for the former. */
@@ -84,8 +111,7 @@ bool hd_dram_enqueue(hd_dram *dram, hd_dram_request request, hd_cycle now)
         return HD_UNLIKELY(dram->scheduler) ? queue_last(dram, bank, index)
                                             : queue_by_row(dram, bank, index);
 
-    bool hit = dram->entries[index].request.row_hit = bank->row == place.round;
-    promote(dram, bank, index, now);
+    bool hit = dram->entries[index].request.row_hit = promote(dram, bank, index, now);
     dram->busy_banks |= hd_bit(place.bucket);
     dram->next_issue = hd_min(dram->next_issue, hd_max(bank->ready, dram->bus_free / FRACTION));
     return hit;

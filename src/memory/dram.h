@@ -3,6 +3,7 @@
  * Each bank serves row hits first, and otherwise opens the row of its oldest request at once, so
  * that banks overlap. The bus takes the oldest request whose row is open, and keeps its direction
  * while it can. That is frfcfs; another policy makes those two choices instead.
+ * A refresh is no event: a bank finds out about it when it is next used.
  * Threads: only the owner of its slice may call in. */
 #pragma once
 
@@ -29,6 +30,7 @@ typedef struct {
 typedef struct {
     hd_cycle ready; /* when the open row can be used */
     hd_cycle opened, last_used;
+    hd_cycle refresh_due; /* the first that it has not been through */
     uint32_t row;
     uint32_t first_number; /* these two repeat its first request's, for the choice among banks */
     bool first_writes;

@@ -1,51 +1,13 @@
-/* slice.c: a sectored write-back cache. A store allocates without fetching: a whole sector becomes
- * valid, a part of one only dirty. Requests are accepted in order, and the first that cannot be
- * holds up the rest until DRAM has made room. */
-#include "memory/slice.h"
-
-#include "memory/dram.h"
+/* slice.c: a sectored write-back cache. A store allocates without fetching: a sector becomes valid
+ * once all its words have been written. Requests are accepted in order, and the first that cannot
+ * be holds up the rest until DRAM has made room.
+ *
+ * In an L2 of two partitions, half of a slice's sets are on each side, and each line is at home on
+ * one. A load from the other side leaves a copy on its own, which is a tag that is never dirty. */
 #include "memory/effect.h"
-#include "policy/replacer.h"
+#include "memory/slice_state.h"
 
-typedef struct {
-    hd_packet *first, *last;
-} packet_queue;
-
-typedef struct {
-    hd_packet *waiters; /* newest first */
-    uint8_t valid, dirty, pending;
-} l2_line;
-
-typedef struct {
-    hd_cycle due;
-    uint32_t slot, sectors;
-} fill;
-
-typedef struct {
-    hd_hash hash;
-    uint64_t counters[HD_COMMON_COUNTER_COUNT];
-} kernel_share;
-
-struct hd_slice {
-    hd_cycle accept_free, port_free;
-    bool blocked, changed;
-    uint8_t accepting; /* the kernel of the request in hand */
-    packet_queue requests;
-    hd_tags tags;
-    hd_replacer *replacer; /* NULL for LRU */
-    l2_line *lines;
-    hd_dram dram;
-    fill *fills; /* a ring */
-    uint32_t fills_started, fills_done, fill_mask;
-
-    uint32_t index;
-    const hd_config *config;
-    const hd_fabric *fabric;
-    const hd_device_memory *memory;
-    hd_post *post; /* the stepping thread's */
-    uint64_t kernels_seen;
-    kernel_share *shares;
-};
+enum { FRACTION = 256 };
 
 hd_slice *hd_slice_create(uint32_t index, hd_roster *roster, const hd_fabric *fabric,
                           const hd_device_memory *memory)
@@ -58,24 +20,27 @@ hd_slice *hd_slice_create(uint32_t index, hd_roster *roster, const hd_fabric *fa
     /* The channel starts a read a cycle at most, and each lands dram.latency after its transfer. */
     uint32_t fills = hd_next_power_of_two(config->dram_latency + 4);
     *slice = (hd_slice){
+        .sector_time = {HD_SECTOR_BYTES * FRACTION / config->l2_read_bytes,
+                        HD_SECTOR_BYTES * FRACTION / config->l2_write_bytes},
         .index = index,
         .config = config,
         .fabric = fabric,
         .memory = memory,
-        .fills = HD_ARENA_NEW(arena, fill, fills),
+        .fills = HD_ARENA_NEW(arena, hd_l2_fill, fills),
         .fill_mask = fills - 1,
-        .shares = HD_ARENA_NEW(arena, kernel_share, config->gpu_concurrent_kernels),
+        .shares = HD_ARENA_NEW(arena, hd_slice_share, config->gpu_concurrent_kernels),
     };
     uint32_t lines = config->l2_size_kib * (1024 / HD_LINE_BYTES) / config->l2_slices;
     if (!slice->fills || !slice->shares ||
         !hd_tags_init(&slice->tags, lines, config->l2_ways, arena))
         return NULL;
-    slice->lines = HD_ARENA_NEW(arena, l2_line, hd_tags_slots(&slice->tags));
+    slice->side_sets = config->l2_far_latency ? slice->tags.sets / 2 : 0;
+    slice->lines = HD_ARENA_NEW(arena, hd_l2_line, hd_tags_slots(&slice->tags));
     slice->replacer = hd_replacer_start(roster, HD_ROLE_L2, index, &slice->tags);
     return slice->lines && hd_dram_init(&slice->dram, roster, index) ? slice : NULL;
 }
 
-static kernel_share *share_of(hd_slice *slice, unsigned kernel)
+static hd_slice_share *share_of(hd_slice *slice, unsigned kernel)
 {
     if (HD_UNLIKELY(!(slice->kernels_seen >> kernel & 1))) {
         slice->kernels_seen |= hd_bit(kernel);
@@ -105,7 +70,30 @@ static void collect_mail(hd_slice *slice)
     hd_ring_pop(ring, count);
 }
 
-static void reply(hd_slice *slice, const hd_packet *packet, hd_cycle now)
+static uint32_t home_side(uint32_t number)
+{
+    return hd_interleave(number, 2).bucket;
+}
+
+static uint32_t set_on_side(const hd_slice *slice, uint32_t number, uint32_t side)
+{
+    return side * slice->side_sets + hd_interleave(number, slice->side_sets).bucket;
+}
+
+static uint32_t home_set(const hd_slice *slice, uint32_t number)
+{
+    return HD_UNLIKELY(slice->side_sets) ? set_on_side(slice, number, home_side(number))
+                                         : hd_tags_set(&slice->tags, number);
+}
+
+/* Whether the sender is on the other side from the line's home. */
+static bool is_far(const hd_slice *slice, const hd_packet *packet)
+{
+    return HD_UNLIKELY(slice->side_sets) &&
+           packet->cu % 2 != home_side(hd_fabric_home(slice->fabric, packet->line).round);
+}
+
+static void reply(hd_slice *slice, const hd_packet *packet, bool far, hd_cycle now)
 {
     uint32_t bytes = hd_sector_count(packet->sectors) * HD_SECTOR_BYTES;
     hd_cycle extra = 0;
@@ -119,7 +107,19 @@ static void reply(hd_slice *slice, const hd_packet *packet, hd_cycle now)
                           .packet = packet->index,
                           .flits = hd_fabric_flits(slice->fabric, packet->wants_data ? bytes : 0)};
     hd_cycle departure = hd_max(now + slice->config->l2_latency + extra, slice->port_free);
+    if (packet->kind != HD_REQUEST_ATOMIC) {
+        departure = hd_max(departure, slice->array_free / FRACTION);
+        slice->array_free =
+            hd_max(slice->array_free, departure * FRACTION) +
+            hd_sector_count(packet->sectors) * slice->sector_time[packet->kind == HD_REQUEST_STORE];
+    }
     slice->port_free = departure + message.flits;
+    if (HD_UNLIKELY(far)) {
+        /* As from another sender, since each one's departures must rise strictly. */
+        message.slice += slice->config->l2_slices;
+        departure += slice->config->l2_far_latency;
+        slice->shares[packet->kernel].counters[HD_L2_FAR_REQUESTS]++;
+    }
     hd_send_to_cu(slice->fabric, slice->post, message, departure);
 }
 
@@ -142,23 +142,23 @@ static HD_ALWAYS_INLINE void ask_dram(hd_slice *slice, hd_dram_request request, 
         (uint64_t)hd_sector_count(request.sectors) * HD_SECTOR_BYTES;
 }
 
-/* Empties a way, writing it back. */
+/* Empties a way, and writes it back: with no counters, in no time. */
 static HD_ALWAYS_INLINE void evict(hd_slice *slice, uint32_t set, uint32_t way, uint64_t *counters,
                                    hd_cycle now)
 {
-    l2_line *line = &slice->lines[hd_tags_slot(&slice->tags, set, way)];
+    hd_l2_line *line = &slice->lines[hd_tags_slot(&slice->tags, set, way)];
     uint32_t number = hd_tags_keys(&slice->tags, set)[way] - 1;
-    if (line->dirty)
+    if (line->dirty && counters)
         ask_dram(slice, (hd_dram_request){.line = number, .sectors = line->dirty, .write = true},
                  counters, now);
-    *line = (l2_line){0};
+    *line = (hd_l2_line){0};
 }
 
 /* These two return the key's way, emptied if the key is not there yet; or HD_NO_SLOT if it is not,
  * and every way is waiting for DRAM. */
 
-static uint32_t way_by_lru(hd_slice *slice, uint32_t set, uint32_t key, uint64_t *counters,
-                           hd_cycle now)
+static HD_ALWAYS_INLINE uint32_t way_by_lru(hd_slice *slice, uint32_t set, uint32_t key,
+                                            uint64_t *counters, hd_cycle now)
 {
     hd_tags *tags = &slice->tags;
     uint32_t way = hd_tags_find(tags, set, key);
@@ -192,22 +192,85 @@ static HD_NOINLINE uint32_t way_by_policy(hd_slice *slice, uint32_t set, uint32_
     return way;
 }
 
-static uint32_t whole_sectors(const hd_packet *store)
+/* Finds or allocates a line. Returns its slot, or HD_NO_SLOT as those do. */
+static HD_ALWAYS_INLINE uint32_t use_line(hd_slice *slice, uint32_t set, uint32_t number,
+                                          uint64_t *counters, hd_cycle now)
 {
-    uint32_t whole = 0;
-    for (unsigned sector = 0; sector < HD_SECTORS; sector++)
-        whole |= (uint32_t)((uint32_t)(store->written[sector / 2] >> sector % 2 * 32) == UINT32_MAX)
-                 << sector;
-    return whole;
+    uint32_t way = HD_UNLIKELY(slice->replacer)
+                       ? way_by_policy(slice, set, number + 1, counters, now)
+                       : way_by_lru(slice, set, number + 1, counters, now);
+    if (way == HD_NO_SLOT)
+        return HD_NO_SLOT;
+    hd_tags_use(&slice->tags, set, way, number + 1);
+    return hd_tags_slot(&slice->tags, set, way);
 }
 
-/* Updates of different addresses overlap; those of one address take turns. */
+/* Returns NULL if the line is not on that side. */
+static hd_l2_line *find_on_side(const hd_slice *slice, uint32_t number, uint32_t side)
+{
+    uint32_t set = set_on_side(slice, number, side);
+    uint32_t way = hd_tags_find(&slice->tags, set, number + 1);
+    return way == HD_NO_SLOT ? NULL : &slice->lines[hd_tags_slot(&slice->tags, set, way)];
+}
+
+static bool copy_has(const hd_slice *slice, uint32_t number, uint32_t sectors)
+{
+    const hd_l2_line *copy = find_on_side(slice, number, !home_side(number));
+    if (!copy || sectors & ~copy->valid)
+        return false;
+    const hd_l2_line *home = find_on_side(slice, number, home_side(number));
+    return !home || !(sectors & home->pending);
+}
+
+/* After a request: a far load leaves a copy, and a near store or any atomic outdates one. */
+static HD_NOINLINE void update_copy(hd_slice *slice, uint32_t number, hd_request_kind kind,
+                                    bool far, uint32_t sectors, hd_cycle now)
+{
+    uint32_t side = !home_side(number);
+    if (kind == HD_REQUEST_LOAD && far && hd_dram_room(&slice->dram)) {
+        uint32_t slot = use_line(slice, set_on_side(slice, number, side), number,
+                                 slice->shares[slice->accepting].counters, now);
+        if (slot != HD_NO_SLOT)
+            slice->lines[slot].valid |= sectors;
+    } else if (kind == HD_REQUEST_ATOMIC || (kind == HD_REQUEST_STORE && !far)) {
+        hd_l2_line *copy = find_on_side(slice, number, side);
+        if (copy)
+            copy->valid &= ~sectors;
+    }
+}
+
+/* A bit for each four bytes of which any has its bit set. */
+static uint32_t words_of(uint64_t bytes)
+{
+    bytes |= bytes >> 2;
+    bytes = (bytes | bytes >> 1) & 0x1111111111111111;
+    bytes = (bytes | bytes >> 3) & 0x0303030303030303;
+    bytes = (bytes | bytes >> 6) & 0x000f000f000f000f;
+    return bytes * 0x0001001001001000 >> 48;
+}
+
+static void mark_written(hd_l2_line *line, const hd_packet *store)
+{
+    if ((store->written[0] & store->written[1]) == UINT64_MAX)
+        line->valid = hd_low_bits(HD_SECTORS);
+    if (!(store->sectors & ~line->valid))
+        return;
+    line->words |= words_of(store->written[0]) | words_of(store->written[1]) << 16;
+    for (unsigned sector = 0; sector < HD_SECTORS; sector++)
+        line->valid |= ((uint8_t)(line->words >> 8 * sector) == UINT8_MAX) << sector;
+}
+
+/* Updates of different addresses overlap; those of one address take turns. If a warp adds
+ * integers to one address, ptxas has it sum them first. */
 static uint32_t atomic_cycles(const hd_slice *slice, const hd_packet *packet)
 {
     uint8_t repeats[HD_LINE_BYTES / 2] = {0};
     uint32_t most = 0;
     for (unsigned i = 0; i < packet->updates; i++)
         most = hd_max(most, ++repeats[packet->offsets[i] / 2]);
+    if (most == packet->updates && packet->atomic == HD_ATOMIC_ADD &&
+        !hd_type_table[packet->type].is_float)
+        most = 1;
     return hd_max((uint64_t)most * slice->config->l2_atomic_interval,
                   hd_sector_count(packet->sectors));
 }
@@ -215,7 +278,7 @@ static uint32_t atomic_cycles(const hd_slice *slice, const hd_packet *packet)
 static void read_sectors(hd_slice *slice, hd_packet *packet, hd_dram_request fetch,
                          uint64_t *counters, hd_cycle now)
 {
-    l2_line *line = &slice->lines[fetch.tag];
+    hd_l2_line *line = &slice->lines[fetch.tag];
     fetch.sectors = packet->sectors & ~(line->valid | line->pending);
     counters[HD_L2_READ_MISSES] += hd_sector_count(fetch.sectors);
     counters[HD_L2_READ_HITS] += hd_sector_count(packet->sectors & ~fetch.sectors);
@@ -226,43 +289,40 @@ static void read_sectors(hd_slice *slice, hd_packet *packet, hd_dram_request fet
         packet->next = line->waiters;
         line->waiters = packet;
     } else {
-        reply(slice, packet, now);
+        reply(slice, packet, is_far(slice, packet), now);
     }
 }
 
-/* Returns false if the request has to wait. */
-static bool try_accept(hd_slice *slice, hd_cycle now)
+/* The request in hand does to memory what it came for, and leaves the queue. */
+static void accept(hd_slice *slice, hd_packet *packet, hd_slice_share *share, hd_cycle now)
 {
-    hd_packet *packet = slice->requests.first;
-    kernel_share *share = share_of(slice, packet->kernel);
-    uint64_t *counters = share->counters;
-    if (hd_dram_room(&slice->dram) < 2) /* for a write-back and a fetch */
-        return false;
-    uint32_t number = hd_fabric_home(slice->fabric, packet->line).round;
-    uint32_t set = hd_tags_set(&slice->tags, number);
-    slice->accepting = packet->kernel;
-    uint32_t way = HD_UNLIKELY(slice->replacer)
-                       ? way_by_policy(slice, set, number + 1, counters, now)
-                       : way_by_lru(slice, set, number + 1, counters, now);
-    if (way == HD_NO_SLOT)
-        return false;
-    hd_tags_use(&slice->tags, set, way, number + 1);
-    uint32_t slot = hd_tags_slot(&slice->tags, set, way);
-    l2_line *line = &slice->lines[slot];
-
     slice->requests.first = packet->next;
     slice->accept_free = now + 1;
     hd_take_effect(packet, hd_device_memory_line(slice->memory, packet->line), now, &share->hash,
                    &slice->changed);
-    if (packet->kind != HD_REQUEST_LOAD)
-        line->dirty |= packet->sectors;
+}
+
+/* Returns false if the request has to wait. */
+static HD_ALWAYS_INLINE bool serve_at_home(hd_slice *slice, hd_packet *packet, uint32_t number,
+                                           hd_slice_share *share, hd_cycle now)
+{
+    uint64_t *counters = share->counters;
+    uint32_t slot = use_line(slice, home_set(slice, number), number, counters, now);
+    if (slot == HD_NO_SLOT)
+        return false;
+    hd_l2_line *line = &slice->lines[slot];
+    accept(slice, packet, share, now);
     if (packet->kind == HD_REQUEST_STORE) {
         counters[HD_L2_WRITES] += hd_sector_count(packet->sectors);
-        line->valid |= whole_sectors(packet);
-        reply(slice, packet, now);
+        counters[HD_L2_WRITE_HITS] +=
+            hd_sector_count(packet->sectors & (line->valid | line->dirty));
+        line->dirty |= packet->sectors;
+        mark_written(line, packet);
+        reply(slice, packet, is_far(slice, packet), now);
         return true;
     }
     if (packet->kind == HD_REQUEST_ATOMIC) {
+        line->dirty |= packet->sectors;
         counters[HD_L2_ATOMICS] += packet->updates;
         slice->accept_free = now + atomic_cycles(slice, packet);
     }
@@ -271,10 +331,39 @@ static bool try_accept(hd_slice *slice, hd_cycle now)
     return true;
 }
 
+static HD_NOINLINE bool serve_in_partitions(hd_slice *slice, hd_packet *packet, uint32_t number,
+                                            hd_slice_share *share, hd_cycle now)
+{
+    hd_request_kind kind = packet->kind; /* a packet that has been sent is no longer ours to read */
+    uint32_t sectors = packet->sectors;
+    bool far = is_far(slice, packet);
+    if (far && kind == HD_REQUEST_LOAD && copy_has(slice, number, sectors)) {
+        accept(slice, packet, share, now);
+        share->counters[HD_L2_READ_HITS] += hd_sector_count(sectors);
+        reply(slice, packet, false, now);
+    } else if (!serve_at_home(slice, packet, number, share, now)) {
+        return false;
+    }
+    update_copy(slice, number, kind, far, sectors, now);
+    return true;
+}
+
+static bool try_accept(hd_slice *slice, hd_cycle now)
+{
+    hd_packet *packet = slice->requests.first;
+    hd_slice_share *share = share_of(slice, packet->kernel);
+    if (hd_dram_room(&slice->dram) < 2) /* for a write-back and a fetch */
+        return false;
+    uint32_t number = hd_fabric_home(slice->fabric, packet->line).round;
+    slice->accepting = packet->kernel;
+    return HD_UNLIKELY(slice->side_sets) ? serve_in_partitions(slice, packet, number, share, now)
+                                         : serve_at_home(slice, packet, number, share, now);
+}
+
 static void take_fill(hd_slice *slice)
 {
-    fill landed = slice->fills[slice->fills_done++ & slice->fill_mask];
-    l2_line *line = &slice->lines[landed.slot];
+    hd_l2_fill landed = slice->fills[slice->fills_done++ & slice->fill_mask];
+    hd_l2_line *line = &slice->lines[landed.slot];
     line->valid |= landed.sectors;
     line->pending &= ~landed.sectors;
 
@@ -292,7 +381,7 @@ static void take_fill(hd_slice *slice)
     while (served) {
         const hd_packet *packet = served;
         served = served->next; /* a packet that has been sent is no longer ours to read */
-        reply(slice, packet, landed.due);
+        reply(slice, packet, is_far(slice, packet), landed.due);
     }
 }
 
@@ -305,7 +394,7 @@ static void start_transfer(hd_slice *slice)
             .counters[request.row_hit ? HD_DRAM_ROW_HITS : HD_DRAM_ROW_MISSES]++;
     if (!request.write)
         slice->fills[slice->fills_started++ & slice->fill_mask] =
-            (fill){due, request.tag, request.sectors};
+            (hd_l2_fill){due, request.tag, request.sectors};
 }
 
 hd_cycle hd_slice_step(hd_slice *slice, hd_cycle end, bool has_mail, hd_post *post)
@@ -315,15 +404,15 @@ hd_cycle hd_slice_step(hd_slice *slice, hd_cycle end, bool has_mail, hd_post *po
         collect_mail(slice);
     for (;;) {
         const hd_packet *first = slice->blocked ? NULL : slice->requests.first;
-        hd_cycle accept = first ? hd_max(first->arrival, slice->accept_free) : HD_NEVER;
+        hd_cycle turn = first ? hd_max(first->arrival, slice->accept_free) : HD_NEVER;
         hd_cycle landing = slice->fills_done == slice->fills_started
                                ? HD_NEVER
                                : slice->fills[slice->fills_done & slice->fill_mask].due;
         hd_cycle memory_event = hd_min(landing, slice->dram.next_issue);
-        if (hd_min(accept, memory_event) >= end)
-            return hd_min(accept, memory_event);
-        if (accept < memory_event) {
-            slice->blocked = !try_accept(slice, accept);
+        if (hd_min(turn, memory_event) >= end)
+            return hd_min(turn, memory_event);
+        if (turn < memory_event) {
+            slice->blocked = !try_accept(slice, turn);
             continue;
         }
         if (landing == memory_event)
@@ -349,6 +438,25 @@ void hd_slice_close_kernel(hd_slice *slice, unsigned kernel, hd_counters *counte
 const uint64_t *hd_slice_counters(const hd_slice *slice, unsigned kernel)
 {
     return slice->kernels_seen >> kernel & 1 ? slice->shares[kernel].counters : NULL;
+}
+
+void hd_slice_warm(hd_slice *slice, uint32_t number)
+{
+    uint32_t slot = use_line(slice, home_set(slice, number), number, NULL, 0);
+    if (slot == HD_NO_SLOT)
+        return;
+    slice->lines[slot].valid = hd_low_bits(HD_SECTORS) & ~slice->lines[slot].pending;
+    slice->lines[slot].dirty = 0;
+    if (slice->side_sets)
+        update_copy(slice, number, HD_REQUEST_STORE, false, hd_low_bits(HD_SECTORS), 0);
+}
+
+void hd_slice_flush(hd_slice *slice)
+{
+    if (!slice->tags.clock)
+        return;
+    hd_tags_clear(&slice->tags);
+    memset(slice->lines, 0, hd_tags_slots(&slice->tags) * sizeof *slice->lines);
 }
 
 bool hd_slice_changed(hd_slice *slice)

@@ -4,6 +4,7 @@ struct hd_replacer {
     hd_instance *instance;
     const hd_replacement_policy *policy;
     hd_tags *tags;
+    uint32_t sets;    /* at the start: a carve-out may take some of the L1's away */
     uint64_t notes[]; /* by slot */
 };
 
@@ -15,7 +16,7 @@ hd_replacer *hd_replacer_start(hd_roster *roster, hd_role role, uint32_t index, 
     hd_replacer *replacer =
         hd_arena_alloc(roster->arena, 1, sizeof *replacer + hd_tags_slots(tags) * sizeof(uint64_t));
     if (replacer)
-        *replacer = (hd_replacer){instance, instance->policy, tags};
+        *replacer = (hd_replacer){instance, instance->policy, tags, tags->sets};
     roster->out_of_memory |= !replacer;
     return replacer;
 }
@@ -25,7 +26,7 @@ static hd_replacement_view view_of(hd_replacer *replacer, uint32_t set, uint32_t
     const hd_tags *tags = replacer->tags;
     return (hd_replacement_view){.line = key,
                                  .set = set,
-                                 .sets = tags->sets,
+                                 .sets = replacer->sets,
                                  .ways = tags->ways,
                                  .notes = replacer->notes + hd_tags_slot(tags, set, 0)};
 }

@@ -56,6 +56,7 @@
     X(L1_HITS,             "l1.hits",                "sectors",      "Sectors that loads found in the L1") \
     X(L1_MISSES,           "l1.misses",              "sectors",      "Sectors that loads did not find, or bypassed") \
     X(L1_MERGES,           "l1.merges",              "sectors",      "Of the misses, those that joined a pending fill") \
+    X(L1_WRITE_HITS,       "l1.write_hits",          "sectors",      "Sectors that stores found in the L1") \
     X(L1_RETRIES,          "l1.retries",             "lines",        "Times that a line had to wait for an MSHR") \
     X(ICNT_RETRIES,        "icnt.retries",           "lines",        "Times that a line had to wait for a credit") \
     X(ICNT_REQUESTS,       "icnt.requests",          "messages",     "Requests sent to the L2") \
@@ -63,6 +64,8 @@
     X(L2_READ_HITS,        "l2.read_hits",           "sectors",      "Sectors that loads and atomics found, or found on their way") \
     X(L2_READ_MISSES,      "l2.read_misses",         "sectors",      "Sectors that they had to fetch") \
     X(L2_WRITES,           "l2.writes",              "sectors",      "Sectors stored to") \
+    X(L2_WRITE_HITS,       "l2.write_hits",          "sectors",      "Of those, the ones that were there, whole or in part") \
+    X(L2_FAR_REQUESTS,     "l2.far_requests",        "messages",     "Requests that crossed to the other partition") \
     X(L2_ATOMICS,          "l2.atomics",             "updates",      "Lanes' atomic updates") \
     X(DRAM_READ_BYTES,     "dram.read_bytes",        "bytes",        "Read from DRAM") \
     X(DRAM_WRITE_BYTES,    "dram.write_bytes",       "bytes",        "Written back to DRAM to make room for the kernel's lines") \

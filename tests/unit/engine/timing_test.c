@@ -54,7 +54,7 @@ static void each_way_of_a_bank_conflict_adds_a_pass(void **state)
         snprintf(setup, sizeof setup,
                  "mov.u32 r2, tile; mad.lo.u32 r1, tid, %d, r2; st.shared.u32 [r1], r1;", 4 * ways);
         assert_float_equal(rig_cost_of("shared.latency=20", setup, "ld.shared.u32 r1, [r1];", 32),
-                           20 + ways - 1, 0);
+                           20 + 2 * (ways - 1), 0);
     }
 }
 

@@ -1,0 +1,39 @@
+/* l1_banks.h: how many passes through the L1 a warp's load takes. A pass looks up l1.tags lines,
+ * and reads one word from each of the 32 banks; a word's bank is its place in the line. */
+#pragma once
+
+#include "cu/jobs.h"
+
+/* Counts the lines on the busiest bank. A wide access acts as one to fewer, wider banks. */
+static inline uint32_t hd_l1_bank_depth(const hd_job *job)
+{
+    enum { WORD_BYTES = 4 };
+    uint8_t depth[HD_LINE_BYTES / WORD_BYTES] = {0};
+    uint32_t deepest = 0;
+    for (uint32_t i = 0; i < job->lines.count; i++) {
+        uint32_t seen = 0;
+        HD_FOR_EACH_BIT (lane, job->lines.lines[i].lanes) {
+            uint32_t bank = job->spread.at[lane] / WORD_BYTES;
+            depth[bank] += !(seen >> bank & 1);
+            seen |= 1U << bank;
+            deepest = hd_max(deepest, depth[bank]);
+        }
+    }
+    return deepest;
+}
+
+/* At most the number of lines, which is above one. */
+static inline uint32_t hd_l1_passes(const hd_job *job, uint32_t tags)
+{
+    const hd_lines *lines = &job->lines;
+    uint32_t lookups = lines->count <= tags ? 1 : hd_ceil_div(lines->count, tags);
+    if (job->spread.pattern == HD_PATTERN_DENSE) {
+        uint32_t lanes = job->access.lanes;
+        uint32_t bytes = (hd_last_bit(lanes) - hd_first_bit(lanes) + 1) * job->access.data.bytes;
+        return hd_max(lookups, hd_ceil_div(bytes, HD_LINE_BYTES));
+    }
+    /* Two rows of a tile are common, and their sectors tell nearly as much as their words. */
+    if (lines->count == 2)
+        return lines->lines[0].sectors & lines->lines[1].sectors ? 2 : lookups;
+    return hd_max(lookups, hd_l1_bank_depth(job));
+}

@@ -1,0 +1,30 @@
+/* warmth.h: copies and fills leave what they wrote in the L2. Only the next kernel can tell, and
+ * only of the last L2-full, so they are noted here and the tags change when that kernel starts.
+ * Threads: at boundaries. */
+#pragma once
+
+#include "memory/slice.h"
+
+enum { HD_WARM_RUNS = 32 };
+
+typedef struct {
+    uint32_t first, count; /* lines */
+} hd_warm_run;
+
+/* Plain data; zero is empty. */
+typedef struct {
+    uint32_t count;
+    hd_warm_run runs[HD_WARM_RUNS]; /* oldest first */
+} hd_warmth;
+
+typedef struct {
+    const hd_config *config;
+    const hd_fabric *fabric;
+    hd_slice *const *slices;
+} hd_l2;
+
+/* Notes that so many bytes, at least one, have been written there. */
+void hd_warmth_add(hd_warmth *warmth, hd_l2 l2, uint64_t address, uint64_t bytes);
+
+/* Leaves the L2 as a kernel that starts now finds it. `alone`: no other is running. */
+void hd_warmth_start_kernel(hd_warmth *warmth, hd_l2 l2, bool alone);
