@@ -1,5 +1,7 @@
 #include "base/hash.h"
 
+#include "base/keep.h"
+
 #define XXH_INLINE_ALL /* the state's layout is no part of the shared library's interface */
 #include <xxhash.h>
 
@@ -26,4 +28,12 @@ hd_digest hd_hash_digest(const hd_hash *hash)
         digest.hex[2 * i + 1] = "0123456789abcdef"[canonical.digest[i] & 15];
     }
     return digest;
+}
+
+void hd_keep_hash(hd_archive *archive, hd_hash *hash)
+{
+    XXH3_state_t *state = (XXH3_state_t *)hash;
+    if (archive->restoring)
+        hd_hash_reset(hash);
+    HD_KEEP(archive, state, HD_APART(state->extSecret));
 }

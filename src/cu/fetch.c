@@ -4,9 +4,11 @@
  * a branch. A fetch that hits is settled when it starts, with the time at which its ops arrive. */
 #include <inttypes.h>
 
+#include "base/keep.h"
 #include "cu/code_cache.h"
+#include "cu/keep.h"
 #include "cu/units.h"
-#include "tlb/tlb.h"
+#include "tlb/keep.h"
 
 enum { LINE_OPS = HD_CODE_LINE_BYTES / HD_OP_BYTES, LOW_WATER_OPS = 4 };
 
@@ -250,4 +252,19 @@ bool hd_cu_make_fetcher(hd_cu *cu, hd_arena *arena)
                           .answer = take_answer,
                           .miss = hd_cu_ask_shared_tlbs};
     return config->tlb_mode != HD_TLB_TIMED || (fetcher->tlb = hd_tlb_create(shape, config, arena));
+}
+
+void hd_keep_fetcher(hd_archive *archive, hd_cu *cu)
+{
+    hd_fetcher *fetcher = cu->fetcher;
+    HD_KEEP(archive, fetcher, HD_APART(fetcher->cache), HD_APART(fetcher->tlb),
+            HD_APART(fetcher->buffers));
+    for (buffer *b = fetcher->buffers; b < fetcher->buffers + HD_MAX_WAVES; b++)
+        HD_KEEP(archive, b, HD_TLB_REQUEST_LINKS(b->request));
+    if (cu->index != first_sharer(cu))
+        return;
+    hd_keep_tags(archive, &fetcher->cache->tags);
+    HD_KEEP_ITEMS(archive, fetcher->cache->trees, fetcher->cache->tags.sets);
+    if (fetcher->tlb)
+        hd_keep_tlb(archive, fetcher->tlb);
 }

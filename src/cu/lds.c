@@ -2,6 +2,7 @@
  * all of an instruction's times follow from those before it, and are worked out at its issue. */
 #include <inttypes.h>
 
+#include "cu/keep.h"
 #include "cu/units.h"
 
 enum { MOST_LANES = HD_MAX_WARPS * HD_WARP_LANES, WORD_BYTES = 4 };
@@ -152,4 +153,11 @@ void hd_cu_lds_end_access(hd_cu *cu, hd_cu_wave *wave)
     wave->counters[HD_LDS_FLAT] += hd_op_is_flat(access->op->code);
     lds->passes = lds->accesses = 0;
     lds->lanes = lds->unknown = 0;
+}
+
+void hd_keep_lds(hd_archive *archive, hd_cu *cu)
+{
+    hd_lds *lds = cu->lds;
+    HD_KEEP(archive, lds, HD_APART(lds->recent), HD_APART(lds->access));
+    HD_KEEP_ITEMS(archive, lds->recent, lds->mask + 1);
 }

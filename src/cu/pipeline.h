@@ -12,13 +12,15 @@
 
 typedef struct hd_flight hd_flight;
 
-typedef struct {
+typedef struct hd_page_group hd_page_group;
+struct hd_page_group {
     hd_tlb_request request; /* first, so that one is the other. Once translated, its arrival is
                                that at the L1. */
     hd_flight *flight;
     hd_lanes lanes;
     uint32_t lines[HD_MAX_JOBS]; /* a bit for each of a job's lines */
-} hd_page_group;
+    hd_page_group *older;
+};
 
 struct hd_flight {
     hd_flight *next;
@@ -52,7 +54,8 @@ struct hd_pipeline {
 
     hd_flight *spare_flights;
     hd_tlb_request *spare_groups;
-    hd_flight **flights; /* by number */
+    hd_page_group *newest_group; /* of all that have been made */
+    hd_flight **flights;         /* by number */
     uint32_t flight_count;
 };
 

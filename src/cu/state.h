@@ -23,6 +23,7 @@ typedef struct {
     hd_cycle free;
     hd_fetch *waiting; /* a list of those whose taps wait behind a job, oldest first */
     hd_fetch *spare[HD_TAP_COUNTS];
+    hd_fetch *newest; /* of all that have been made */
 } hd_texture_unit;
 
 typedef struct {

@@ -1,5 +1,6 @@
 /* texture.c: the texture unit. A fetch becomes one global load for each of its taps, and is
  * filtered when the last has its texels. A surface access becomes one global access. */
+#include "cu/keep.h"
 #include "cu/units.h"
 
 enum { FORM_SOURCE, HANDLE_SOURCE, FIRST_COORDINATE, BLENDED_AT_ONCE = 4 };
@@ -11,6 +12,7 @@ struct hd_fetch {
     const hd_texture *texture;
     hd_lookup lookup;
     hd_fetch *next; /* of those with taps to start, or of those that are free */
+    hd_fetch *older;
     hd_cycle ready;
     uint32_t tap_count;
     uint32_t unstarted;   /* a bit for each tap */
@@ -77,16 +79,23 @@ static void answer_at_once(hd_cu *cu, const hd_access *access, uint32_t lanes)
 
 /* Fetches */
 
+static size_t fetch_bytes(size_t tap_count)
+{
+    return sizeof(hd_fetch) + tap_count * sizeof(hd_tap);
+}
+
 static hd_fetch *take_fetch(hd_cu *cu, unsigned tap_count)
 {
     hd_fetch **spare = &cu->texture_unit.spare[hd_first_bit(tap_count)];
     hd_fetch *fetch = *spare;
-    if (fetch)
+    if (fetch) {
         *spare = fetch->next;
-    else
-        fetch = hd_arena_aligned(cu->arena, sizeof *fetch + tap_count * sizeof *fetch->taps);
-    if (!fetch)
+    } else if ((fetch = hd_arena_aligned(cu->arena, fetch_bytes(tap_count)))) {
+        fetch->older = cu->texture_unit.newest;
+        cu->texture_unit.newest = fetch;
+    } else {
         hd_cu_raise(cu, HD_ERR_HOST, NULL, 0, 0, 0);
+    }
     return fetch;
 }
 
@@ -163,6 +172,7 @@ static void start_fetch(hd_cu *cu, const hd_access *access, const hd_texture *te
                         .access = *access,
                         .texture = texture,
                         .lookup = lookup,
+                        .older = fetch->older,
                         .ready = cu->now + cu->config->l1_latency,
                         .tap_count = tap_count};
     const void *sources[HD_MAX_LOOKUP_SOURCES];
@@ -279,4 +289,19 @@ void hd_cu_texture(hd_cu *cu, hd_access *access)
         query(cu, access);
     else
         access_surface(cu, access);
+}
+
+void hd_keep_texture_unit(hd_archive *archive, hd_cu *cu, hd_arena *arena)
+{
+    hd_texture_unit *unit = &cu->texture_unit;
+    HD_KEEP(archive, unit, HD_LINK(unit->waiting), HD_LINK(unit->spare), HD_APART(unit->newest));
+    for (hd_fetch **owner = &unit->newest;; owner = &(*owner)->older) {
+        size_t taps = hd_keep_number(archive, *owner ? (*owner)->tap_count : 0);
+        if (!hd_keep_made(archive, owner, fetch_bytes(taps), arena))
+            return;
+        hd_fetch *fetch = *owner;
+        HD_KEEP(archive, fetch, HD_ACCESS_LINKS(fetch->access), HD_LINK(fetch->texture),
+                HD_LINK(fetch->next), HD_APART(fetch->older));
+        HD_KEEP_ITEMS(archive, fetch->taps, taps);
+    }
 }

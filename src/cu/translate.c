@@ -217,10 +217,14 @@ static hd_page_group *new_group(hd_cu *cu, hd_flight *flight, uint32_t page)
 {
     hd_pipeline *pipeline = cu->pipeline;
     hd_page_group *group = (hd_page_group *)pipeline->spare_groups;
-    if (group)
+    if (group) {
         pipeline->spare_groups = group->request.next;
-    else if (!(group = HD_ARENA_NEW(cu->arena, hd_page_group, 1)))
+    } else if ((group = HD_ARENA_NEW(cu->arena, hd_page_group, 1))) {
+        group->older = pipeline->newest_group;
+        pipeline->newest_group = group;
+    } else {
         return NULL;
+    }
     *group = (hd_page_group){
         .request = {.counters = flight->wave->counters,
                     .issued = cu->now,
@@ -229,7 +233,8 @@ static hd_page_group *new_group(hd_cu *cu, hd_flight *flight, uint32_t page)
                     .cu = cu->index,
                     .kind = flight->kind == HD_REQUEST_LOAD ? HD_LOOKUP_READ : HD_LOOKUP_WRITE,
                     .kernel = flight->wave->kernel},
-        .flight = flight};
+        .flight = flight,
+        .older = group->older};
     return group;
 }
 

@@ -1,6 +1,6 @@
 #include "engine/power_meter.h"
 
-#include "engine/state.h"
+#include "engine/keep.h"
 #include "power/history.h"
 
 typedef struct {
@@ -128,4 +128,14 @@ const hd_kernel_power *hd_meter_end(hd_sim *sim, unsigned slot)
     if (!power)
         hd_out_of_memory(&sim->failure);
     return power;
+}
+
+void hd_keep_meter(hd_archive *archive, hd_sim *sim)
+{
+    if (!hd_keep_made(archive, &sim->meter, sizeof *sim->meter, &sim->arena))
+        return;
+    hd_meter *meter = sim->meter;
+    HD_KEEP(archive, meter, HD_APART(meter->accounts));
+    for (unsigned slot = 0; slot < HD_MAX_KERNELS; slot++)
+        hd_keep_owned(archive, &meter->accounts[slot], sizeof(account), &sim->arena);
 }

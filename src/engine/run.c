@@ -86,7 +86,7 @@ static void run_to_goal(void *context, uint32_t thread)
             current->result = HD_RUN_DONE;
             return;
         }
-        if (sim->now >= current->last_cycle ||
+        if (sim->now >= current->last_cycle || (sim->pause_at && sim->now >= sim->pause_at) ||
             (count % BOUNDARIES_PER_CLOCK_READ == 0 &&
              hd_host_nanoseconds() >= current->last_nanosecond)) {
             current->result = HD_RUN_PAUSED;

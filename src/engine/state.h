@@ -71,6 +71,7 @@ struct hd_command {
     hd_command *next;
     hd_command_kind kind;
     bool started, finished;
+    uint64_t payload_bytes;
     union {
         hd_queued_launch kernel;
         hd_transfer transfer;
@@ -123,7 +124,8 @@ struct hd_sim {
     hd_device_heap heap;
     uint64_t workspace; /* of cooperative launches; 0 until the first */
 
-    hd_cycle now; /* always a boundary */
+    hd_cycle now;      /* always a boundary */
+    hd_cycle pause_at; /* a run pauses at the first boundary from there on that it visits; or 0 */
     hd_error failure;
     hd_watchdog watchdog;
     hd_meter *meter;  /* NULL until a kernel starts with power on */

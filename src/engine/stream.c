@@ -50,6 +50,7 @@ hd_command *hd_command_create(hd_command_kind kind, uint64_t payload_bytes, hd_e
     }
     memset(command, 0, sizeof *command);
     command->kind = kind;
+    command->payload_bytes = payload_bytes;
     return command;
 }
 

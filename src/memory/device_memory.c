@@ -98,6 +98,7 @@ bool hd_device_memory_allocate(hd_device_memory *memory, hd_named_allocation *wa
                        "cannot allocate %" PRIu64 " bytes: the GPU has %" PRIu64
                        " free (see gpu.memory_mib)",
                        block->bytes, memory->free_bytes);
+    region->reached = hd_max(region->reached, start + footprint(block) - region->base);
     block->address = start + lead_bytes(block);
     if (block->kind != HD_ALLOC_MAPPED)
         block->host = region->host + (start - region->base);

@@ -12,7 +12,8 @@ enum { HD_GPU_PAGE_BYTES = 2 << 20 }; /* what NVIDIA's driver maps at a time */
 typedef struct {
     hd_heap heap;
     uint64_t base, bytes;
-    uint8_t *host; /* NULL until first used, and always for mapped memory */
+    uint64_t reached; /* no allocation has ever ended further from the base */
+    uint8_t *host;    /* NULL until first used, and always for mapped memory */
 } hd_memory_region;
 
 typedef struct {

@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-#include "tlb/tlb.h"
+#include "memory/keep.h"
+#include "tlb/keep.h"
 
 typedef enum { ARRIVES, FILLS_L2, FILLS_L3 } event_kind;
 
@@ -208,4 +209,27 @@ void hd_shared_tlbs_close_kernel(hd_shared_tlbs *tlbs, unsigned kernel, hd_count
 const uint64_t *hd_shared_tlbs_counters(const hd_shared_tlbs *tlbs, unsigned kernel)
 {
     return tlbs->counters[kernel].of;
+}
+
+static void keep_requests(hd_archive *archive, hd_tlb_request *requests, size_t count)
+{
+    for (hd_tlb_request *request = requests; request < requests + count; request++)
+        HD_KEEP(archive, request, HD_TLB_REQUEST_LINKS(*request));
+}
+
+void hd_keep_shared_tlbs(hd_archive *archive, hd_shared_tlbs *tlbs)
+{
+    const hd_config *config = tlbs->config;
+    HD_KEEP(archive, tlbs, HD_APART(tlbs->config), HD_APART(tlbs->fabric), HD_APART(tlbs->trace),
+            HD_APART(tlbs->post), HD_APART(tlbs->l2), HD_APART(tlbs->l3), HD_APART(tlbs->from_cus),
+            HD_APART(tlbs->from_l2), HD_APART(tlbs->events), HD_APART(tlbs->taken),
+            HD_APART(tlbs->counters));
+    hd_keep_tlb(archive, tlbs->l2);
+    hd_keep_tlb(archive, tlbs->l3);
+    keep_requests(archive, (hd_tlb_request *)tlbs->from_cus,
+                  config->gpu_cus * sizeof *tlbs->from_cus / sizeof(hd_tlb_request));
+    keep_requests(archive, tlbs->from_l2, HD_MAX_LOOKUPS);
+    HD_KEEP_ITEMS(archive, tlbs->events, tlbs->event_count);
+    HD_KEEP_ITEMS(archive, tlbs->taken, config->gpu_cus);
+    HD_KEEP_ITEMS(archive, tlbs->counters, config->gpu_concurrent_kernels);
 }

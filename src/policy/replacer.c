@@ -1,5 +1,7 @@
 #include "policy/replacer.h"
 
+#include "policy/keep.h"
+
 struct hd_replacer {
     hd_instance *instance;
     const hd_replacement_policy *policy;
@@ -47,4 +49,12 @@ void hd_replacer_touch(hd_replacer *replacer, uint32_t set, uint32_t way, uint32
     if (replacer->policy->touch)
         replacer->policy->touch(&replacer->instance->owner, &view, way,
                                 hd_tags_keys(replacer->tags, set)[way] == key);
+}
+
+void hd_keep_replacer(hd_archive *archive, hd_replacer *replacer)
+{
+    if (replacer)
+        hd_keep_policy_memory(archive, replacer->instance, replacer->notes,
+                              (size_t)replacer->sets * replacer->tags->ways *
+                                  sizeof *replacer->notes);
 }

@@ -1,0 +1,124 @@
+/* archive.h: carries live structures to a stream of bytes, and back in another process.
+ *
+ * Each structure has one `keep` function, which both saves and restores it. A struct goes as its
+ * bytes, so a new plain member needs no word there; a member that holds a pointer must be listed.
+ * Such a link goes as an offset into something else that is kept, before or after it. While
+ * restoring, links are NULL until hd_archive_finish. Only the same source code can read the stream.
+ *
+ * After a failure every call does nothing and returns 0, so callers check once, at the end. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/array.h"
+#include "base/bits.h"
+#include "base/error.h"
+
+typedef struct hd_archive hd_archive;
+typedef struct hd_archive_place hd_archive_place;
+typedef struct hd_archive_link hd_archive_link;
+
+/* Set the first three, and zero the rest. */
+struct hd_archive {
+    bool restoring;
+    /* Writes or reads exactly so many bytes, or fills archive->error. */
+    void (*move)(hd_archive *archive, void *bytes, size_t count);
+    void *context;
+
+    hd_error error;
+    const char *part; /* the struct that is being moved, or NULL for plain bytes */
+    HD_ARRAY(hd_archive_place) places;
+    HD_ARRAY(hd_archive_link) links;
+    HD_ARRAY(void *) shared;
+    void *shared_tree;
+    HD_ARRAY(char) scratch;
+};
+
+/* Moves the links, and frees what the archive holds. Call it after a failure too. */
+bool hd_archive_finish(hd_archive *archive, hd_error *err);
+
+static inline bool hd_archive_ok(const hd_archive *archive)
+{
+    return !archive->error.status;
+}
+
+/* Keeps the first failure. */
+void hd_archive_fail(hd_archive *archive, hd_status status, const char *format, ...)
+    HD_PRINTF(3, 4);
+
+/* Returns `made`, and fails for lack of memory if that is false. */
+bool hd_archive_made(hd_archive *archive, bool made);
+
+/* Whether this process has memory there. Addresses of the simulated GPU do not count. */
+bool hd_is_host_address(uint64_t word);
+
+/* Plain data */
+
+/* Returns the value that was saved. */
+uint64_t hd_keep_number(hd_archive *archive, uint64_t value);
+
+void hd_keep_bytes(hd_archive *archive, void *memory, size_t bytes);
+
+/* Lets links point into memory that is not kept, since the restoring side makes it anew. */
+void hd_keep_place(hd_archive *archive, const void *memory, size_t bytes);
+
+/* Both of those. */
+void hd_keep(hd_archive *archive, void *memory, size_t bytes);
+#define HD_KEEP_ITEMS(archive, items, count) hd_keep(archive, items, (count) * sizeof *(items))
+
+/* Structs */
+
+typedef enum { HD_MEMBER_APART, HD_MEMBER_LINK, HD_MEMBER_STALE, HD_MEMBER_TAIL } hd_member_kind;
+
+typedef struct {
+    const void *at;
+    size_t bytes;
+    hd_member_kind kind;
+    const char *name;
+} hd_member;
+
+#define HD_MEMBER(kind, member) ((hd_member){&(member), sizeof(__typeof__(member)), kind, #member})
+
+/* A member that is left alone: one that is set at creation, is the host's, or is kept by itself. */
+#define HD_APART(member) HD_MEMBER(HD_MEMBER_APART, member)
+/* A pointer, or an array or struct of nothing else, into what is kept. */
+#define HD_LINK(member) HD_MEMBER(HD_MEMBER_LINK, member)
+/* The same, but it may be left over from something that has gone. It then faults if it is used. */
+#define HD_STALE(member) HD_MEMBER(HD_MEMBER_STALE, member)
+/* A link to the last part of an allocation. That may be empty, and then lies just past its end. */
+#define HD_TAIL(member) HD_MEMBER(HD_MEMBER_TAIL, member)
+
+#define HD_KEEP(archive, object, ...)                                                      \
+    hd_keep_struct(archive, object, sizeof *(object), #object, (hd_member[]){__VA_ARGS__}, \
+                   sizeof((hd_member[]){__VA_ARGS__}) / sizeof(hd_member))
+
+void hd_keep_struct(hd_archive *archive, void *object, size_t bytes, const char *name,
+                    const hd_member *members, size_t count);
+
+/* A link by itself. */
+#define HD_KEEP_LINK(archive, pointer) \
+    hd_keep_struct(archive, &(pointer), sizeof(void *), #pointer, &HD_LINK(pointer), 1)
+
+/* Memory that the restoring side has yet to allocate. `owner` is the address of a pointer that is
+ * HD_APART. The memory comes zeroed from the arena; with no arena the owner must free it. */
+
+/* Returns true if there is something for the caller to keep. */
+bool hd_keep_made(hd_archive *archive, void *owner, size_t bytes, hd_arena *arena);
+
+/* These two keep its contents as well. */
+void hd_keep_owned(hd_archive *archive, void *owner, size_t bytes, hd_arena *arena);
+void hd_keep_text(hd_archive *archive, const char **owner, hd_arena *arena);
+
+/* For what has several owners, on the heap. Returns true for the first of them. */
+bool hd_keep_shared(hd_archive *archive, void *owner, size_t bytes);
+
+/* Gives an HD_ARRAY its length. Items that it did not have are zeroed. */
+#define HD_KEEP_LENGTH(archive, array)                                            \
+    hd_keep_length(archive, &(array)->items, &(array)->count, &(array)->capacity, \
+                   sizeof(__typeof__(*(array)->items)))
+
+/* The same for one of plain items, and the items. */
+#define HD_KEEP_ARRAY(archive, array) \
+    (HD_KEEP_LENGTH(archive, array), HD_KEEP_ITEMS(archive, (array)->items, (array)->count))
+
+void hd_keep_length(hd_archive *archive, void *items, size_t *count, size_t *capacity,
+                    size_t item_bytes);

@@ -1,0 +1,19 @@
+/* keep.h: this folder's containers in an archive. Each has been made before it is restored. */
+#pragma once
+
+#include "base/archive.h"
+#include "base/hash.h"
+#include "base/pool.h"
+#include "base/ring.h"
+#include "base/tags.h"
+
+void hd_keep_hash(hd_archive *archive, hd_hash *hash); /* in hash.c, which knows its inside */
+void hd_keep_pool(hd_archive *archive, hd_pool *pool);
+void hd_keep_tags(hd_archive *archive, hd_tags *tags);
+
+/* The plain items of all these rings come back in the first, so their number may differ. */
+void hd_keep_rings(hd_archive *archive, hd_ring *rings, size_t count, size_t item_bytes);
+
+/* Reserved memory, which is zero before it is restored. What has never been touched costs nothing,
+ * and what is zero takes no space. */
+void hd_keep_pages(hd_archive *archive, void *pages, size_t bytes);

@@ -1,0 +1,34 @@
+#include "exec/keep.h"
+
+void hd_keep_code(hd_archive *archive, const hd_code *code)
+{
+    const hd_program *program = code->program;
+    hd_keep_place(archive, program->ops, program->op_count * sizeof *program->ops);
+    hd_keep_place(archive, code->literals, 1); /* only their start is ever held */
+}
+
+/* Of the one allocation that starts with the uniforms and ends with the constants. */
+static size_t copied_bytes(const hd_grid *grid)
+{
+    size_t constant_bytes = grid->code->reads_constants ? grid->code->program->constant_bytes : 0;
+    return (size_t)((char *)grid->constants - grid->uniforms) + constant_bytes;
+}
+
+void hd_keep_grid(hd_archive *archive, hd_grid *grid)
+{
+    size_t bytes = hd_keep_number(archive, archive->restoring ? 0 : copied_bytes(grid));
+    HD_KEEP(archive, grid, HD_LINK(grid->code), HD_TAIL(grid->params), HD_APART(grid->uniforms),
+            HD_TAIL(grid->constants), HD_LINK(grid->thread_ids));
+    hd_keep_owned(archive, &grid->uniforms, bytes, NULL);
+}
+
+void hd_keep_textures(hd_archive *archive, hd_textures *table)
+{
+    HD_KEEP(archive, table, HD_APART(table->slots));
+    HD_KEEP_LENGTH(archive, &table->slots);
+    for (size_t i = 0; i < table->slots.count; i++) {
+        hd_texture_slot *slot = &table->slots.items[i];
+        HD_KEEP(archive, slot, HD_APART(slot->texture));
+        hd_keep_owned(archive, &slot->texture, sizeof *slot->texture, NULL);
+    }
+}

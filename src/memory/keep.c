@@ -1,0 +1,96 @@
+#include "memory/keep.h"
+
+#include <inttypes.h>
+
+#include "base/keep.h"
+#include "base/pages.h"
+#include "exec/keep.h"
+#include "memory/slice_state.h"
+#include "policy/keep.h"
+
+void hd_keep_crossbar(hd_archive *archive, hd_crossbar *crossbar)
+{
+    HD_KEEP(archive, crossbar, HD_APART(crossbar->fabric), HD_APART(crossbar->port_free),
+            HD_APART(crossbar->buckets), HD_APART(crossbar->bucket_sizes),
+            HD_APART(crossbar->notices));
+    HD_KEEP_ITEMS(archive, crossbar->port_free, crossbar->fabric->shape.slices);
+}
+
+static void keep_dram(hd_archive *archive, hd_dram *dram)
+{
+    HD_KEEP(archive, dram, HD_APART(dram->config), HD_APART(dram->pool), HD_APART(dram->entries),
+            HD_APART(dram->banks), HD_APART(dram->scheduler), HD_APART(dram->candidates));
+    hd_keep_pool(archive, &dram->pool);
+    HD_KEEP_ITEMS(archive, dram->entries, dram->pool.fresh);
+    HD_KEEP_ITEMS(archive, dram->banks, dram->config->dram_banks);
+}
+
+void hd_keep_slice(hd_archive *archive, hd_slice *slice)
+{
+    HD_KEEP(archive, slice, HD_LINK(slice->requests), HD_APART(slice->tags),
+            HD_APART(slice->replacer), HD_APART(slice->lines), HD_APART(slice->dram),
+            HD_APART(slice->fills), HD_APART(slice->config), HD_APART(slice->fabric),
+            HD_APART(slice->memory), HD_APART(slice->post), HD_APART(slice->shares));
+    hd_keep_tags(archive, &slice->tags);
+    hd_keep_replacer(archive, slice->replacer);
+    for (hd_l2_line *line = slice->lines; line < slice->lines + hd_tags_slots(&slice->tags); line++)
+        HD_KEEP(archive, line, HD_LINK(line->waiters));
+    keep_dram(archive, &slice->dram);
+    HD_KEEP_ITEMS(archive, slice->fills, slice->fill_mask + 1);
+    HD_FOR_EACH_BIT (kernel, slice->kernels_seen) {
+        hd_slice_share *share = &slice->shares[kernel];
+        HD_KEEP(archive, share, HD_APART(share->hash));
+        hd_keep_hash(archive, &share->hash);
+    }
+}
+
+void hd_keep_allocations(hd_archive *archive, hd_allocations *table)
+{
+    HD_KEEP(archive, table, HD_APART(table->sorted));
+    HD_KEEP_LENGTH(archive, &table->sorted);
+    for (size_t i = 0; i < table->sorted.count; i++) {
+        hd_named_allocation *named = &table->sorted.items[i];
+        HD_KEEP(archive, named, HD_LINK(named->block.host), HD_APART(named->name));
+    }
+}
+
+static void keep_region(hd_archive *archive, hd_memory_region *region, void *at)
+{
+    HD_KEEP(archive, region, HD_APART(region->heap), HD_APART(region->host));
+    HD_KEEP_ARRAY(archive, &region->heap.holes);
+    if (!hd_keep_number(archive, region->host != NULL) || region->host)
+        return;
+    region->host = hd_pages_reserve(at, region->bytes, true);
+    if (!region->host)
+        hd_archive_fail(archive, HD_ERR_HOST, "cannot reserve %" PRIu64 " MiB of address space",
+                        region->bytes >> 20);
+}
+
+void hd_keep_allocator(hd_archive *archive, hd_device_memory *memory)
+{
+    HD_KEEP(archive, memory, HD_APART(memory->device), HD_APART(memory->host_visible),
+            HD_APART(memory->mapped), HD_APART(memory->allocations), HD_APART(memory->textures));
+    keep_region(archive, &memory->device, NULL);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): host and device must agree on these addresses */
+    keep_region(archive, &memory->host_visible, (void *)(uintptr_t)HD_HOST_VISIBLE_BASE);
+    keep_region(archive, &memory->mapped, NULL);
+    hd_keep_allocations(archive, &memory->allocations);
+    hd_keep_textures(archive, &memory->textures);
+}
+
+/* With gpu.bounds = page, kernels may have written beside their allocations. */
+static void keep_bytes_of(hd_archive *archive, const hd_memory_region *region)
+{
+    if (!region->host || !hd_archive_ok(archive))
+        return;
+    uint64_t bytes = hd_round_up(region->reached, HD_GPU_PAGE_BYTES);
+    if (archive->restoring)
+        hd_pages_clear(region->host, bytes); /* of what loading the modules wrote */
+    hd_keep_pages(archive, region->host, bytes);
+}
+
+void hd_keep_contents(hd_archive *archive, hd_device_memory *memory)
+{
+    keep_bytes_of(archive, &memory->device);
+    keep_bytes_of(archive, &memory->host_visible);
+}
