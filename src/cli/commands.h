@@ -22,6 +22,7 @@ typedef struct {
 #define HD_COMMANDS(X) \
     X(run)             \
     X(demo)            \
+    X(score)           \
     X(options)         \
     X(counters)        \
     X(instructions)
