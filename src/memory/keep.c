@@ -37,10 +37,11 @@ void hd_keep_slice(hd_archive *archive, hd_slice *slice)
         HD_KEEP(archive, line, HD_LINK(line->waiters));
     keep_dram(archive, &slice->dram);
     HD_KEEP_ITEMS(archive, slice->fills, slice->fill_mask + 1);
-    HD_FOR_EACH_BIT (kernel, slice->kernels_seen) {
+    for (uint32_t kernel = 0; kernel < slice->config->gpu_concurrent_kernels; kernel++) {
         hd_slice_share *share = &slice->shares[kernel];
         HD_KEEP(archive, share, HD_APART(share->hash));
-        hd_keep_hash(archive, &share->hash);
+        if (slice->kernels_seen >> kernel & 1)
+            hd_keep_hash(archive, &share->hash);
     }
 }
 
