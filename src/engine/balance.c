@@ -1,57 +1,111 @@
 #include "engine/balance.h"
 
-#include "base/bits.h"
-#include "base/set.h"
+#include <string.h>
 
-enum { WORTHWHILE_PERCENT = 3 };
+enum {
+    WORTHWHILE_PERCENT = 3,
+    LEAST_SHARE_NS = 4000, /* with less, the barrier and the moved lines cost more than it saves */
+};
 
-/* The time that all threads would take if CUs could be cut finely. Threads that the memory stage
- * alone keeps longer than that get no CUs. */
-static uint64_t even_level(hd_workload *const *threads, uint32_t count)
+/* An idle owner counts for a little, so that those too are spread. */
+static uint64_t cost_of(const hd_costs *costs, hd_owner_kind kind, uint32_t first, uint32_t end)
+{
+    uint64_t sum = end - first;
+    for (uint32_t i = first; i < end; i++)
+        sum += costs->of[kind][i];
+    return sum;
+}
+
+uint64_t hd_costs_total(const hd_costs *costs)
+{
+    return costs->serial + cost_of(costs, HD_SLICES, 0, costs->counts[HD_SLICES]) +
+           cost_of(costs, HD_CUS, 0, costs->counts[HD_CUS]);
+}
+
+void hd_costs_clear(hd_costs *costs)
+{
+    costs->serial = 0;
+    for (hd_owner_kind kind = 0; kind < HD_OWNER_KINDS; kind++)
+        memset(costs->of[kind], 0, costs->counts[kind] * sizeof **costs->of);
+}
+
+uint32_t hd_threads_worth(uint64_t cost, uint32_t most)
+{
+    return hd_max(hd_min(cost / LEAST_SHARE_NS, most), 1);
+}
+
+/* The load that all threads would have if the work could be cut finely. Those that have more than
+ * that already get none. */
+static uint64_t even_level(const uint64_t *loads, uint32_t threads, uint64_t work)
 {
     uint64_t level = UINT64_MAX;
     for (uint64_t before = 0; level != before;) {
         before = level;
-        uint64_t total = 0;
+        uint64_t total = work;
         uint32_t takers = 0;
-        for (uint32_t i = 0; i < count; i++) {
-            bool takes = threads[i]->other_ns <= level;
-            total += threads[i]->cu_ns + (takes ? threads[i]->other_ns : 0);
-            takers += takes;
+        for (uint32_t i = 0; i < threads; i++) {
+            total += loads[i] <= level ? loads[i] : 0;
+            takers += loads[i] <= level;
         }
         level = hd_ceil_div(total, hd_max(takers, 1));
     }
     return level;
 }
 
-static void cut(hd_workload *const *threads, uint32_t count, uint64_t level)
+/* Gives the owners of one kind to the first so many threads, and adds to their loads. */
+static void cut(hd_deal *deal, const hd_costs *costs, hd_owner_kind kind, uint32_t takers,
+                uint64_t *loads)
 {
-    uint64_t cost[HD_SET_CAPACITY] = {0};
-    for (uint32_t i = 0; i < count; i++) {
-        for (uint32_t cu = threads[i]->first_cu; cu < threads[i]->end_cu; cu++)
-            cost[cu] = threads[i]->cu_ns / (threads[i]->end_cu - threads[i]->first_cu);
+    uint32_t count = costs->counts[kind], next = 0;
+    uint64_t level = even_level(loads, takers, cost_of(costs, kind, 0, count));
+    uint64_t room = 0, taken = 0; /* both run on, so that rounding does not add up */
+    for (uint32_t i = 0; i < takers; i++) {
+        deal->starts[kind][i] = next;
+        room += level - hd_min(loads[i], level);
+        for (; next < count; next++) {
+            uint64_t cost = cost_of(costs, kind, next, next + 1);
+            if (i + 1 < takers && taken + cost / 2 >= room)
+                break;
+            taken += cost;
+            loads[i] += cost;
+        }
     }
-    uint32_t cus = threads[count - 1]->end_cu;
-    uint32_t cu = 0;
-    uint64_t room = 0; /* both run on from thread to thread, so that rounding does not add up */
-    uint64_t taken = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        room += level - hd_min(threads[i]->other_ns, level);
-        threads[i]->first_cu = cu;
-        while (cu < cus && taken + cost[cu] / 2 < room)
-            taken += cost[cu++];
-        threads[i]->end_cu = i + 1 < count ? cu : cus;
-    }
+    for (uint32_t i = takers; i <= deal->threads; i++)
+        deal->starts[kind][i] = count;
 }
 
-void hd_rebalance(hd_workload *const *threads, uint32_t count)
+void hd_deal_out(hd_deal *deal, const hd_costs *costs, uint32_t threads, uint32_t most_shards)
+{
+    uint64_t loads[HD_MAX_THREADS];
+    memset(loads, 0, threads * sizeof *loads);
+    loads[0] = costs->serial;
+    deal->threads = threads;
+    deal->shards = hd_min(threads, most_shards);
+    cut(deal, costs, HD_SLICES, deal->shards, loads);
+    cut(deal, costs, HD_CUS, threads, loads);
+}
+
+uint64_t hd_deal_load(const hd_deal *deal, const hd_costs *costs, uint32_t thread)
+{
+    uint64_t load = thread ? 0 : costs->serial;
+    for (hd_owner_kind kind = 0; kind < HD_OWNER_KINDS; kind++)
+        load += cost_of(costs, kind, deal->starts[kind][thread], deal->starts[kind][thread + 1]);
+    return load;
+}
+
+static uint64_t longest_load(const hd_deal *deal, const hd_costs *costs)
 {
     uint64_t longest = 0;
-    for (uint32_t i = 0; i < count; i++)
-        longest = hd_max(longest, threads[i]->cu_ns + threads[i]->other_ns);
-    uint64_t level = even_level(threads, count);
-    if (longest * 100 > level * (100 + WORTHWHILE_PERCENT))
-        cut(threads, count, level);
-    for (uint32_t i = 0; i < count; i++)
-        threads[i]->cu_ns = threads[i]->other_ns = 0;
+    for (uint32_t thread = 0; thread < deal->threads; thread++)
+        longest = hd_max(longest, hd_deal_load(deal, costs, thread));
+    return longest;
+}
+
+void hd_deal_again(hd_deal *deal, const hd_costs *costs, uint32_t threads, uint32_t most_shards)
+{
+    hd_deal other;
+    hd_deal_out(&other, costs, threads, most_shards);
+    if (threads != deal->threads ||
+        longest_load(deal, costs) * 100 > longest_load(&other, costs) * (100 + WORTHWHILE_PERCENT))
+        hd_deal_out(deal, costs, threads, most_shards);
 }

@@ -1,14 +1,41 @@
-/* balance.h: shares the CUs out among threads, as runs of neighbours, by measured time. */
+/* balance.h: deals the slices and the CUs out among threads, as runs of neighbours, by their
+ * measured costs. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/set.h"
+#include "heddle/heddle.h"
 
+typedef enum { HD_SLICES, HD_CUS, HD_OWNER_KINDS } hd_owner_kind;
+
+/* Threads that may step slices. Each costs every CU a reply ring. */
+enum { HD_MOST_SHARDS = 16 };
+
+/* Host nanoseconds. */
 typedef struct {
-    uint32_t first_cu, end_cu;
-    uint64_t cu_ns, other_ns; /* spent on its CUs; on the memory stage */
-} hd_workload;
+    uint32_t counts[HD_OWNER_KINDS];
+    uint64_t serial; /* thread 0 has that stage */
+    uint64_t of[HD_OWNER_KINDS][HD_SET_CAPACITY];
+} hd_costs;
 
-/* Cuts the runs anew so that all threads should take equally long, unless that would gain little:
- * a CU that moves leaves its state behind in another core's cache. Zeroes the times. */
-void hd_rebalance(hd_workload *const *threads, uint32_t count);
+/* A thread's run ends where the next one's starts. */
+typedef struct {
+    uint32_t threads;
+    uint32_t shards; /* the first so many may step slices */
+    uint16_t starts[HD_OWNER_KINDS][HD_MAX_THREADS + 1];
+} hd_deal;
+
+uint64_t hd_costs_total(const hd_costs *costs);
+void hd_costs_clear(hd_costs *costs);
+
+/* How many threads, of at most so many, a phase that costs that much is worth. */
+uint32_t hd_threads_worth(uint64_t cost, uint32_t most);
+
+/* Cuts the runs so that all threads should take equally long. */
+void hd_deal_out(hd_deal *deal, const hd_costs *costs, uint32_t threads, uint32_t most_shards);
+
+/* The same, unless that would gain little: an owner that moves leaves its state behind in another
+ * core's cache. */
+void hd_deal_again(hd_deal *deal, const hd_costs *costs, uint32_t threads, uint32_t most_shards);
+
+/* What the deal gives a thread. */
+uint64_t hd_deal_load(const hd_deal *deal, const hd_costs *costs, uint32_t thread);

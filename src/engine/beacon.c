@@ -8,9 +8,9 @@
 
 enum { SPINS = 400, YIELDS = 500 }; /* about 10 and 300 microseconds */
 
-void hd_beacon_advance(hd_beacon *beacon)
+void hd_beacon_set(hd_beacon *beacon, uint32_t value)
 {
-    atomic_fetch_add(&beacon->value, 1);
+    atomic_store(&beacon->value, value);
     if (atomic_load(&beacon->sleepers))
         syscall(SYS_futex, &beacon->value, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }
@@ -22,18 +22,21 @@ static void relax(void)
 #endif
 }
 
-void hd_beacon_await(hd_beacon *beacon, uint32_t count, hd_wait_style style)
+uint32_t hd_beacon_outwait(hd_beacon *beacon, uint32_t value, hd_wait_style style)
 {
     const unsigned first_tries[] = {
         [HD_WAIT_SPIN] = 0, [HD_WAIT_YIELD] = SPINS, [HD_WAIT_SLEEP] = SPINS + YIELDS};
-    for (unsigned tries = first_tries[style]; atomic_load(&beacon->value) != count; tries++) {
+    for (unsigned tries = first_tries[style];; tries++) {
+        uint32_t seen = atomic_load(&beacon->value);
+        if (seen != value)
+            return seen;
         if (tries < SPINS) {
             relax();
         } else if (tries < SPINS + YIELDS) {
             sched_yield();
         } else {
             atomic_fetch_add(&beacon->sleepers, 1);
-            syscall(SYS_futex, &beacon->value, FUTEX_WAIT_PRIVATE, count - 1, NULL, NULL, 0);
+            syscall(SYS_futex, &beacon->value, FUTEX_WAIT_PRIVATE, value, NULL, NULL, 0);
             atomic_fetch_sub(&beacon->sleepers, 1);
         }
     }

@@ -1,5 +1,5 @@
-/* beacon.h: a counter that one thread advances and others wait for. What the one wrote before, the
- * others can read after. A zeroed beacon is ready. */
+/* beacon.h: a word that one thread sets and another waits on. What the one wrote before, the other
+ * can read after. A zeroed beacon is ready. */
 #pragma once
 
 #include <stdatomic.h>
@@ -17,7 +17,13 @@ typedef enum {
     HD_WAIT_SLEEP,
 } hd_wait_style;
 
-void hd_beacon_advance(hd_beacon *beacon);
+void hd_beacon_set(hd_beacon *beacon, uint32_t value);
 
-/* Returns once the beacon has been advanced `count` times. It must not get further than that. */
-void hd_beacon_await(hd_beacon *beacon, uint32_t count, hd_wait_style style);
+/* Changes the value if it is `from`, and wakes nobody. */
+static inline bool hd_beacon_swap(hd_beacon *beacon, uint32_t from, uint32_t to)
+{
+    return atomic_compare_exchange_strong(&beacon->value, &from, to);
+}
+
+/* Waits while it has that value, and returns the one that it has then. */
+uint32_t hd_beacon_outwait(hd_beacon *beacon, uint32_t value, hd_wait_style style);

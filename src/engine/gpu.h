@@ -7,19 +7,24 @@
 #pragma once
 
 #include "cu/cu.h"
+#include "engine/crew.h"
 #include "engine/dispatch.h"
 #include "engine/team.h"
 #include "memory/crossbar.h"
 #include "memory/shared_tlbs.h"
 #include "memory/warmth.h"
 
-typedef struct hd_worker hd_worker;
+typedef struct {
+    _Alignas(HD_HOST_LINE) hd_cycle next; /* its next event, its mail aside */
+    uint64_t spent_ns;                    /* in this phase, if that is timed */
+} hd_owner;
 
 /* The CUs, or the slices. */
 typedef struct {
-    hd_cycle *next; /* each one's next event, its mail aside */
-    hd_set mailed;  /* in the last phase */
-    hd_set active;  /* mailed, or with an event to come */
+    hd_owner *each;
+    uint32_t count;
+    hd_set mailed; /* in the last phase */
+    hd_set active; /* mailed, or with an event to come */
 } hd_owners;
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps the threads' lines apart */
@@ -31,14 +36,13 @@ typedef struct {
     hd_cu **cus;
     hd_slice **slices;
     hd_cu_kernel kernels[HD_MAX_KERNELS];
-    hd_worker *workers;
-    uint32_t worker_count;
     uint32_t cluster_cus; /* that are stepped together; 0 for plain CUs */
 
     /* What the threads read during a phase. */
     _Alignas(HD_HOST_LINE) hd_cycle start;
     hd_cycle end;
-    hd_owners cu_owners, slice_owners;
+    hd_owners owners[HD_OWNER_KINDS];
+    hd_crew crew;
 
     /* Thread 0's. */
     _Alignas(HD_HOST_LINE) hd_crossbar crossbar;
@@ -48,7 +52,6 @@ typedef struct {
     hd_cycle next;               /* the first event or arrival anywhere, the dispatcher aside */
     hd_set senders, translating; /* CUs that sent in the last phase: requests; translations */
     hd_set calling;              /* CUs that have faulted or want a service */
-    uint32_t shared_phases;
     hd_roster policies;
     hd_warmth warmth;
 } hd_gpu;

@@ -21,22 +21,22 @@ static void keep_dispatcher(hd_archive *archive, hd_dispatcher *dispatcher)
 static void keep_gpu(hd_archive *archive, hd_gpu *gpu, uint64_t running)
 {
     const hd_config *config = gpu->config;
-    HD_KEEP(
-        archive, gpu,
-        /* Set at creation, or the host's */
-        HD_APART(gpu->config), HD_APART(gpu->host), HD_APART(gpu->arena), HD_APART(gpu->workers),
-        HD_APART(gpu->worker_count), HD_APART(gpu->shared_phases), HD_APART(gpu->tlb_trace),
-        /* Kept below */
-        HD_APART(gpu->kernels), HD_APART(gpu->cu_owners.next), HD_APART(gpu->slice_owners.next),
-        HD_APART(gpu->fabric), HD_APART(gpu->crossbar), HD_APART(gpu->dispatcher),
-        HD_APART(gpu->policies), HD_APART(gpu->cus), HD_APART(gpu->slices), HD_APART(gpu->tlbs));
+    HD_KEEP(archive, gpu,
+            /* Set at creation, or the host's */
+            HD_APART(gpu->config), HD_APART(gpu->host), HD_APART(gpu->arena), HD_APART(gpu->crew),
+            HD_APART(gpu->tlb_trace),
+            /* Kept below */
+            HD_APART(gpu->kernels), HD_APART(gpu->owners[HD_SLICES].each),
+            HD_APART(gpu->owners[HD_CUS].each), HD_APART(gpu->fabric), HD_APART(gpu->crossbar),
+            HD_APART(gpu->dispatcher), HD_APART(gpu->policies), HD_APART(gpu->cus),
+            HD_APART(gpu->slices), HD_APART(gpu->tlbs));
     HD_FOR_EACH_BIT (slot, running) {
         hd_cu_kernel *kernel = &gpu->kernels[slot];
         HD_KEEP(archive, kernel, HD_APART(kernel->grid), HD_LINK(kernel->timed));
         hd_keep_grid(archive, &kernel->grid);
     }
-    HD_KEEP_ITEMS(archive, gpu->cu_owners.next, config->gpu_cus);
-    HD_KEEP_ITEMS(archive, gpu->slice_owners.next, config->l2_slices);
+    for (hd_owner_kind kind = 0; kind < HD_OWNER_KINDS; kind++)
+        HD_KEEP_ITEMS(archive, gpu->owners[kind].each, gpu->owners[kind].count);
     hd_keep_fabric(archive, &gpu->fabric);
     hd_keep_crossbar(archive, &gpu->crossbar);
     keep_dispatcher(archive, &gpu->dispatcher);

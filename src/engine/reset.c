@@ -36,7 +36,7 @@ static bool replace_gpu(hd_sim *sim)
     }
     hd_host_options host = gpu->host;
     hd_trace_filter filter = gpu->tlb_trace.filter;
-    uint32_t threads = gpu->worker_count;
+    uint32_t threads = gpu->crew.size;
 
     hd_gpu_release(gpu);
     memset(gpu, 0, sizeof *gpu);

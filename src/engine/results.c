@@ -60,7 +60,7 @@ hd_host_info hd_sim_host(const hd_sim *sim)
         .bindings = sim->team ? hd_team_bindings(sim->team) : NULL,
         .seconds = (double)sim->host_nanoseconds * 1e-9,
     };
-    info.options.threads = sim->gpu.worker_count;
+    info.options.threads = sim->gpu.crew.size;
     return info;
 }
 

@@ -11,19 +11,21 @@
 #include "base/error.h"
 #include "engine/beacon.h"
 #include "engine/placement.h"
+#include "heddle/heddle.h"
 
-/* Work that one side posts and the other does. No task means that the team is to end. */
-typedef struct {
-    hd_beacon posted;
-    hd_task *task;
-    void *context;
-    uint32_t count;
-} order;
+/* The threads form a tree of this fan-out, in which a subtree is a run of neighbours. Each passes
+ * an errand to its children and gathers from them, so no line is written by more than two. */
+enum { FAN_OUT = 4, WHOLE_SPAN = 1024 };
+_Static_assert(WHOLE_SPAN >= HD_MAX_THREADS, "thread 0's subtree is the whole team");
+
+/* What a thread's beacon says. */
+enum { STARTING, IDLE, OFFERED, TAKEN, DISMISSED };
 
 struct hd_team {
-    order lead, shared;
-    hd_beacon led;
-    hd_beacon *finished; /* by thread; advanced once at the start, and then for each order */
+    hd_errand errand;
+    hd_task *lead_task;
+    void *lead_context;
+    hd_beacon *members; /* by thread */
     char **bindings;
     hd_placement *placement;
     pthread_t thread;
@@ -32,29 +34,59 @@ struct hd_team {
     hd_wait_style style;
 };
 
-static void post(order *next, hd_task *task, void *context)
+static uint32_t span_of(uint32_t thread)
 {
-    next->task = task;
-    next->context = context;
-    next->count++;
-    hd_beacon_advance(&next->posted);
+    uint32_t span = 1;
+    while (span < WHOLE_SPAN && thread % (span * FAN_OUT) == 0)
+        span *= FAN_OUT;
+    return span;
 }
 
-static void await_followers(hd_team *team, uint32_t size)
+static void collect(hd_team *team, uint32_t thread, uint32_t child, uint32_t span)
 {
-    for (uint32_t thread = 1; thread < size; thread++)
-        hd_beacon_await(&team->finished[thread], team->shared.count + 1, team->style);
-}
-
-/* Tells `done` that it is ready, and again after each order. */
-static void obey(order *orders, hd_beacon *done, uint32_t thread, hd_wait_style style)
-{
-    for (uint32_t count = 1;; count++) {
-        hd_beacon_advance(done);
-        hd_beacon_await(&orders->posted, count, style);
-        if (!orders->task)
+    const hd_errand *errand = &team->errand;
+    hd_beacon *member = &team->members[child];
+    if (errand->stand_in && atomic_load(&member->value) == OFFERED) {
+        for (uint32_t absent = child; absent < hd_min(child + span, errand->threads); absent++)
+            errand->stand_in(errand->context, thread, absent);
+        if (hd_beacon_swap(member, OFFERED, IDLE))
             return;
-        orders->task(orders->context, thread);
+    }
+    if (hd_beacon_outwait(member, OFFERED, team->style) == TAKEN)
+        hd_beacon_outwait(member, TAKEN, team->style);
+    if (errand->gather)
+        errand->gather(errand->context, thread, child);
+}
+
+static void take_part(hd_team *team, uint32_t thread)
+{
+    const hd_errand *errand = &team->errand;
+    uint32_t span = span_of(thread);
+    for (uint32_t step = span / FAN_OUT; step; step /= FAN_OUT) {
+        uint32_t end = hd_min(thread + FAN_OUT * step, errand->threads);
+        for (uint32_t child = thread + step; child < end; child += step)
+            hd_beacon_set(&team->members[child], OFFERED);
+    }
+    errand->work(errand->context, thread);
+    for (uint32_t step = 1; step < span; step *= FAN_OUT) {
+        uint32_t end = hd_min(thread + FAN_OUT * step, errand->threads);
+        for (uint32_t child = thread + step; child < end; child += step)
+            collect(team, thread, child, step);
+    }
+}
+
+static void obey(hd_team *team, uint32_t thread, hd_wait_style style)
+{
+    hd_beacon *own = &team->members[thread];
+    hd_beacon_set(own, IDLE);
+    while (hd_beacon_outwait(own, IDLE, style) != DISMISSED) {
+        if (!hd_beacon_swap(own, OFFERED, TAKEN))
+            continue;
+        if (thread)
+            take_part(team, thread);
+        else
+            team->lead_task(team->lead_context, 0);
+        hd_beacon_set(own, IDLE);
     }
 }
 
@@ -69,14 +101,16 @@ static void run_member(hd_team *team, uint32_t thread, uint32_t size)
     team->bindings[thread] = hd_describe_binding();
 
     if (thread) {
-        obey(&team->shared, &team->finished[thread], thread, team->style);
+        obey(team, thread, team->style);
         team->departed++;
         return;
     }
-    await_followers(team, size);
+    for (uint32_t follower = 1; follower < size; follower++)
+        hd_beacon_outwait(&team->members[follower], STARTING, team->style);
     team->size = size;
-    obey(&team->lead, &team->led, 0, HD_WAIT_YIELD);
-    post(&team->shared, NULL, NULL);
+    obey(team, 0, HD_WAIT_YIELD);
+    for (uint32_t follower = 1; follower < size; follower++)
+        hd_beacon_set(&team->members[follower], DISMISSED);
 }
 
 static void *run_team(void *argument)
@@ -106,7 +140,7 @@ static void free_team(hd_team *team)
     for (uint32_t thread = 0; team->bindings && thread < team->size; thread++)
         free(team->bindings[thread]);
     free(team->bindings);
-    free(team->finished);
+    free(team->members);
     hd_placement_destroy(team->placement);
     free(team);
 }
@@ -119,16 +153,16 @@ static void *zeroed_lines(size_t bytes)
 
 hd_team *hd_team_create(uint32_t wanted, hd_error *err)
 {
-    hd_team *team = zeroed_lines(sizeof *team);
+    hd_team *team = zeroed_lines(hd_round_up(sizeof *team, HD_HOST_LINE));
     if (!team) {
         hd_out_of_memory(err);
         return NULL;
     }
     team->size = wanted;
     team->style = wanted > 1 && wanted > hd_usable_cpus() ? HD_WAIT_YIELD : HD_WAIT_SPIN;
-    team->finished = zeroed_lines(wanted * sizeof *team->finished);
+    team->members = zeroed_lines(wanted * sizeof *team->members);
     team->bindings = calloc(wanted, sizeof *team->bindings);
-    bool ok = (team->finished && team->bindings) || hd_out_of_memory(err);
+    bool ok = (team->members && team->bindings) || hd_out_of_memory(err);
     if (ok && wanted > 1) {
         team->placement = hd_placement_create(err);
         ok = team->placement != NULL;
@@ -138,7 +172,7 @@ hd_team *hd_team_create(uint32_t wanted, hd_error *err)
         return NULL;
     }
 
-    hd_beacon_await(&team->led, 1, HD_WAIT_SLEEP);
+    hd_beacon_outwait(&team->members[0], STARTING, HD_WAIT_SLEEP);
     for (uint32_t thread = 0; thread < team->size; thread++) {
         if (!team->bindings[thread]) {
             hd_error_set(err, HD_ERR_HOST, "cannot read a thread's CPU affinity");
@@ -153,7 +187,7 @@ void hd_team_destroy(hd_team *team)
 {
     if (!team)
         return;
-    post(&team->lead, NULL, NULL);
+    hd_beacon_set(&team->members[0], DISMISSED);
     pthread_join(team->thread, NULL);
     free_team(team);
 }
@@ -170,13 +204,23 @@ const char *const *hd_team_bindings(const hd_team *team)
 
 void hd_team_lead(hd_team *team, hd_task *task, void *context)
 {
-    post(&team->lead, task, context);
-    hd_beacon_await(&team->led, team->lead.count + 1, HD_WAIT_SLEEP);
+    hd_beacon *leader = &team->members[0];
+    team->lead_task = task;
+    team->lead_context = context;
+    hd_beacon_set(leader, OFFERED);
+    if (hd_beacon_outwait(leader, OFFERED, HD_WAIT_SLEEP) == TAKEN)
+        hd_beacon_outwait(leader, TAKEN, HD_WAIT_SLEEP);
+}
+
+void hd_team_run(hd_team *team, const hd_errand *errand)
+{
+    /* Writing the same again would take the line from every follower's cache. */
+    if (memcmp(&team->errand, errand, sizeof *errand) != 0)
+        team->errand = *errand;
+    take_part(team, 0);
 }
 
 void hd_team_share(hd_team *team, hd_task *task, void *context)
 {
-    post(&team->shared, task, context);
-    task(context, 0);
-    await_followers(team, team->size);
+    hd_team_run(team, &(hd_errand){.work = task, .context = context, .threads = team->size});
 }

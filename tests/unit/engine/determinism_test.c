@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/bits.h"
-#include "engine/balance.h"
 #include "engine/random_gpu.h"
 #include "engine/rig.h"
 #include "exec/simd.h"
@@ -119,18 +118,6 @@ static void random_gpus_have_one_answer_each(void **state)
     }
 }
 
-static void rebalancing_evens_out_the_time(void **state)
-{
-    (void)state;
-    hd_workload loads[] = {{0, 10, 1000, 9000}, {10, 20, 5000, 1000}, {20, 30, 1000, 0}};
-    hd_rebalance((hd_workload *[]){&loads[0], &loads[1], &loads[2]}, 3);
-    /* The first is busy enough without CUs; the others take 3,000 + 1,000 and 4,000. */
-    assert_int_equal(loads[0].end_cu, 0);
-    assert_int_equal(loads[1].end_cu, 14);
-    assert_int_equal(loads[2].first_cu, 14);
-    assert_int_equal(loads[2].end_cu, 30);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,7 +125,6 @@ int main(void)
         cmocka_unit_test(a_trace_is_one_text_and_changes_nothing),
         cmocka_unit_test(the_callers_rounding_mode_changes_nothing_and_is_kept),
         cmocka_unit_test(random_gpus_have_one_answer_each),
-        cmocka_unit_test(rebalancing_evens_out_the_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

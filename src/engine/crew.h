@@ -1,0 +1,74 @@
+/* crew.h: how the host's threads share a phase. Each has a run of slices and a run of CUs, and when
+ * those are done it helps its neighbours. Nothing here can change a result, since within a phase
+ * any thread may step any owner. */
+#pragma once
+
+#include "engine/balance.h"
+#include "msg/fabric.h"
+
+/* The owners of a run that no thread has taken yet. */
+typedef struct {
+    _Atomic uint64_t taken; /* the phase's number, and below it how many have been */
+    uint32_t first, end;
+} hd_queue;
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps the threads' lines apart */
+typedef struct {
+    _Alignas(HD_HOST_LINE) hd_queue queues[HD_OWNER_KINDS];
+    _Alignas(HD_HOST_LINE) hd_post post;
+    hd_set awake[HD_OWNER_KINDS]; /* those that it stepped or passed over, with events to come */
+    hd_arena arena;
+} hd_worker;
+
+typedef struct hd_host_meter hd_host_meter;
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding) */
+typedef struct {
+    /* What the threads read during a phase. */
+    hd_worker *workers;
+    uint64_t phase;
+    uint32_t threads, shards; /* of this phase */
+    bool timed;
+
+    /* Thread 0's. */
+    _Alignas(HD_HOST_LINE) uint32_t size; /* of the team */
+    uint32_t most_shards;
+    uint32_t timed_phases, timed_owners; /* that `costs` adds up; active ones */
+    uint64_t owner_ns;                   /* what an active owner has lately cost in a phase */
+    uint64_t shareable_ns;               /* of all phases so far that were worth sharing */
+    hd_host_meter *meter;                /* NULL unless every phase is to be timed */
+    hd_costs costs;
+    hd_deal deal;
+} hd_crew;
+
+/* For up to so many threads. False on no memory. Release it even then. */
+bool hd_crew_init(hd_crew *crew, uint32_t threads, hd_fabric_shape shape, hd_arena *arena);
+void hd_crew_release(hd_crew *crew, uint32_t threads);
+
+void hd_crew_resize(hd_crew *crew, uint32_t size);
+
+/* Chooses the threads of the next phase, and whether to time it. */
+void hd_crew_plan(hd_crew *crew, uint32_t active_owners);
+
+/* After a timed phase, whose times have been added to `costs`. */
+void hd_crew_learn(hd_crew *crew, uint32_t active_owners);
+
+/* Takes the next few owners, [*first, *end), unless no more than `spared` are left. */
+bool hd_queue_take(hd_queue *queue, uint64_t phase, uint32_t spared, uint32_t *first,
+                   uint32_t *end);
+
+/* A thread that has run dry tries so many others. */
+enum { HD_NEIGHBOURS = 8 };
+
+/* Nearest first, on both sides. `turn` is less than threads - 1. */
+static inline uint32_t hd_neighbour(uint32_t thread, uint32_t turn, uint32_t threads)
+{
+    uint32_t distance = turn / 2 + 1;
+    return (thread + (turn % 2 ? distance : threads - distance)) % threads;
+}
+
+/* How many of the owners that are left in a queue are taken at once. */
+static inline uint32_t hd_queue_portion(uint32_t left)
+{
+    return left / 4 + 1;
+}

@@ -1,0 +1,212 @@
+/* phase.c: advancing every owner by one window. */
+#include "base/clock.h"
+#include "engine/gpu.h"
+
+/* Owners are taken this far ahead of their steps, so that their state can be prefetched; but not
+ * the last of a queue, which a neighbour may want. */
+enum { LOOKAHEAD = 3, SPARED = 4 };
+
+/* One thread's way through some slices or some CUs. A cluster goes by its first CU. */
+typedef struct {
+    hd_gpu *gpu;
+    hd_worker *worker;
+    hd_owner_kind kind;
+    uint32_t group; /* owners that are stepped together */
+    uint32_t count, stepped;
+    uint16_t due[HD_SET_CAPACITY];
+} sweep;
+
+static void note_next(hd_worker *worker, hd_owner_kind kind, uint32_t owner, hd_cycle next)
+{
+    worker->post.earliest = hd_min(worker->post.earliest, next);
+    if (next != HD_NEVER)
+        hd_set_add(&worker->awake[kind], owner);
+}
+
+static void list_due(sweep *work, uint32_t first, uint32_t end)
+{
+    const hd_owners *owners = &work->gpu->owners[work->kind];
+    uint32_t group = work->group;
+    HD_FOR_EACH_MEMBER (i, &owners->active, (first + group - 1) & -group,
+                        hd_min((end + group - 1) & -group, owners->count)) {
+        if (!hd_set_has(&owners->mailed, i) && owners->each[i].next >= work->gpu->end)
+            note_next(work->worker, work->kind, i, owners->each[i].next);
+        else if (!work->count || work->due[work->count - 1] != (i & -group))
+            work->due[work->count++] = i & -group;
+    }
+}
+
+static void step_cluster(hd_gpu *gpu, hd_worker *worker, uint32_t first)
+{
+    hd_owners *owners = &gpu->owners[HD_CUS];
+    hd_cycle next[HD_SET_CAPACITY];
+    uint32_t count = hd_min(gpu->cluster_cus, owners->count - first);
+    hd_cluster_step(gpu->cus + first, count, gpu->end, &owners->mailed, &worker->post,
+                    &worker->arena, next);
+    for (uint32_t i = 0; i < count; i++)
+        note_next(worker, HD_CUS, first + i, owners->each[first + i].next = next[i]);
+}
+
+static void step_owner(hd_gpu *gpu, hd_worker *worker, hd_owner_kind kind, uint32_t index)
+{
+    if (kind == HD_CUS && gpu->cluster_cus) {
+        step_cluster(gpu, worker, index);
+        return;
+    }
+    hd_owners *owners = &gpu->owners[kind];
+    bool mailed = hd_set_has(&owners->mailed, index);
+    hd_cycle next =
+        kind == HD_CUS
+            ? hd_cu_step(gpu->cus[index], gpu->end, mailed, &worker->post, &worker->arena)
+            : hd_slice_step(gpu->slices[index], gpu->end, mailed, &worker->post);
+    note_next(worker, kind, index, owners->each[index].next = next);
+}
+
+/* Steps what is left in the queue; with none, all the owners of that kind. */
+static void step_queue(hd_gpu *gpu, uint32_t thread, hd_owner_kind kind, hd_queue *queue)
+{
+    sweep work;
+    work.gpu = gpu;
+    work.worker = &gpu->crew.workers[thread];
+    work.kind = kind;
+    work.group = kind == HD_CUS && gpu->cluster_cus ? gpu->cluster_cus : 1;
+    work.count = work.stepped = 0;
+    if (!queue)
+        list_due(&work, 0, gpu->owners[kind].count);
+
+    uint64_t clock = 0;
+    for (uint32_t first, end;; work.stepped++) {
+        while (queue && work.count - work.stepped < LOOKAHEAD &&
+               hd_queue_take(queue, gpu->crew.phase, work.count > work.stepped ? SPARED : 0, &first,
+                             &end))
+            list_due(&work, first, end);
+        if (work.stepped == work.count)
+            return;
+        if (HD_UNLIKELY(gpu->crew.timed) && !clock)
+            clock = hd_host_nanoseconds();
+        step_owner(gpu, work.worker, kind, work.due[work.stepped]);
+        if (HD_UNLIKELY(clock)) {
+            uint64_t began = clock;
+            clock = hd_host_nanoseconds();
+            gpu->owners[kind].each[work.due[work.stepped]].spent_ns = clock - began;
+        }
+    }
+}
+
+static void step_serial_stage(hd_gpu *gpu, hd_post *post)
+{
+    uint64_t began = gpu->crew.timed ? hd_host_nanoseconds() : 0;
+    hd_crossbar *crossbar = &gpu->crossbar;
+    hd_cycle next = hd_crossbar_step(crossbar, gpu->start, gpu->end, &gpu->senders, post);
+    post->earliest = hd_min(post->earliest, next);
+    hd_dispatcher_step(&gpu->dispatcher, gpu->end, crossbar->notices, crossbar->notice_count, post);
+    if (gpu->tlbs) {
+        next = hd_shared_tlbs_step(gpu->tlbs, gpu->end, &gpu->translating, post);
+        post->earliest = hd_min(post->earliest, next);
+    }
+    if (began)
+        gpu->crew.costs.serial += hd_host_nanoseconds() - began;
+}
+
+#define FOR_EACH_SET(X)                                                                  \
+    X(post.from_cus)                                                                     \
+    X(post.to_slices) X(post.to_cus) X(post.to_tlbs) X(post.calling) X(awake[HD_SLICES]) \
+        X(awake[HD_CUS])
+
+static void stand_in(void *context, uint32_t thread, uint32_t other)
+{
+    hd_gpu *gpu = context;
+    hd_queue *queues = gpu->crew.workers[other].queues;
+    if (thread < gpu->crew.shards && other < gpu->crew.shards)
+        step_queue(gpu, thread, HD_SLICES, &queues[HD_SLICES]);
+    step_queue(gpu, thread, HD_CUS, &queues[HD_CUS]);
+}
+
+static void work(void *context, uint32_t thread)
+{
+    hd_gpu *gpu = context;
+    hd_worker *worker = &gpu->crew.workers[thread];
+#define CLEAR(set) hd_set_clear(&worker->set);
+    FOR_EACH_SET(CLEAR)
+#undef CLEAR
+    worker->post.earliest = HD_NEVER;
+    if (thread == 0)
+        step_serial_stage(gpu, &worker->post);
+
+    uint32_t threads = gpu->crew.threads;
+    if (threads == 1) {
+        step_queue(gpu, 0, HD_SLICES, NULL);
+        step_queue(gpu, 0, HD_CUS, NULL);
+        return;
+    }
+    stand_in(gpu, thread, thread);
+    for (uint32_t turn = 0; turn < hd_min(HD_NEIGHBOURS, threads - 1); turn++)
+        stand_in(gpu, thread, hd_neighbour(thread, turn, threads));
+}
+
+static void gather(void *context, uint32_t thread, uint32_t other)
+{
+    const hd_gpu *gpu = context;
+    hd_worker *to = &gpu->crew.workers[thread];
+    const hd_worker *from = &gpu->crew.workers[other];
+#define UNITE(set) hd_set_unite(&to->set, &from->set);
+    FOR_EACH_SET(UNITE)
+#undef UNITE
+    to->post.earliest = hd_min(to->post.earliest, from->post.earliest);
+}
+
+static void add_times(hd_gpu *gpu)
+{
+    for (hd_owner_kind kind = 0; kind < HD_OWNER_KINDS; kind++) {
+        hd_owners *owners = &gpu->owners[kind];
+        uint32_t group = kind == HD_CUS && gpu->cluster_cus ? gpu->cluster_cus : 1;
+        HD_FOR_EACH_MEMBER (i, &owners->active, 0, owners->count) {
+            hd_owner *owner = &owners->each[i & -group];
+            gpu->crew.costs.of[kind][i & -group] += owner->spent_ns;
+            owner->spent_ns = 0;
+        }
+    }
+}
+
+static void take_stock(hd_owners *owners, const hd_set *mailed, const hd_set *awake)
+{
+    hd_set_clear(&owners->mailed);
+    hd_set_clear(&owners->active);
+    hd_set_unite(&owners->mailed, mailed);
+    hd_set_unite(&owners->active, mailed);
+    hd_set_unite(&owners->active, awake);
+}
+
+static void end_phase(hd_gpu *gpu)
+{
+    const hd_worker *all = &gpu->crew.workers[0];
+    gpu->next = all->post.earliest;
+    hd_set_clear(&gpu->senders);
+    hd_set_clear(&gpu->translating);
+    hd_set_unite(&gpu->senders, &all->post.from_cus);
+    hd_set_unite(&gpu->translating, &all->post.to_tlbs);
+    hd_set_unite(&gpu->calling, &all->post.calling);
+    take_stock(&gpu->owners[HD_SLICES], &all->post.to_slices, &all->awake[HD_SLICES]);
+    take_stock(&gpu->owners[HD_CUS], &all->post.to_cus, &all->awake[HD_CUS]);
+}
+
+void hd_gpu_advance(hd_gpu *gpu, hd_team *team, hd_cycle end)
+{
+    hd_crew *crew = &gpu->crew;
+    while (hd_gpu_next_event(gpu) < end) {
+        gpu->start = hd_gpu_next_event(gpu);
+        gpu->end = hd_min(gpu->start + gpu->host.window, end);
+        uint32_t active = hd_set_count(&gpu->owners[HD_SLICES].active) +
+                          hd_set_count(&gpu->owners[HD_CUS].active);
+        hd_crew_plan(crew, team ? active : 0);
+        if (crew->threads == 1)
+            work(gpu, 0);
+        else
+            hd_team_run(team, &(hd_errand){work, stand_in, gather, gpu, crew->threads});
+        if (crew->timed) {
+            add_times(gpu);
+            hd_crew_learn(crew, active);
+        }
+        end_phase(gpu);
+    }
+}
