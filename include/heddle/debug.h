@@ -33,6 +33,10 @@ typedef struct {
  * stderr, follow it and its ranges. */
 HD_API void hd_sim_trace(hd_sim *sim, hd_trace_filter filter, FILE *out);
 
+/* Gathers what hd_report_html and hd_report_timeline need, of the launches that start from now on.
+ * The simulation is slower for it. Fails only on no memory. */
+HD_API bool hd_sim_gather_profile(hd_sim *sim, hd_error *err);
+
 /* Has each CU count its accesses to each page. Fails unless translation is on. */
 HD_API bool hd_sim_count_pages(hd_sim *sim, hd_error *err);
 

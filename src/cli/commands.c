@@ -21,8 +21,11 @@ int hd_command_printed(int status)
 hd_sim *hd_command_simulator_of(const hd_config *config, const hd_run_settings *settings,
                                 hd_error *err)
 {
-    if (settings->json[0] && !hd_report_can_write(settings->json, err))
-        return NULL;
+    const char *const files[] = {settings->json, settings->csv, settings->html, settings->timeline};
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
+        if (files[i][0] && !hd_report_can_write(files[i], err))
+            return NULL;
+    }
     hd_sim *sim = hd_sim_create(config, &settings->host, err);
     if (sim && !hd_watch(sim, settings, err)) {
         hd_sim_destroy(sim);

@@ -10,6 +10,16 @@ HD_FLAG_HANDLER(set_json)
     return hd_read_path(self, value, arguments->settings.json, err);
 }
 
+HD_FLAG_HANDLER(set_csv)
+{
+    return hd_read_path(self, value, arguments->settings.csv, err);
+}
+
+HD_FLAG_HANDLER(set_timeline)
+{
+    return hd_read_path(self, value, arguments->settings.timeline, err);
+}
+
 HD_FLAG_HANDLER(set_page_counts)
 {
     return hd_read_path(self, value, arguments->settings.page_counts, err);
@@ -83,6 +93,8 @@ HD_FLAG_HANDLER(set_quiet)
 
 static const hd_flag flags[] = {
     {"--json", "FILE", set_json, "Write every result to FILE"},
+    {"--csv", "FILE", set_csv, "Write a table with a row for each launch"},
+    {"--timeline", "FILE", set_timeline, "Write streams, kernels and blocks for Perfetto"},
     {"--page-counts", "FOLDER", set_page_counts, "Write each CU's accesses to each page there"},
     {"--trace", "CATEGORY,...", add_trace, "ports, tlb, prefetch, lds, sync, dispatch or all"},
     {"--trace-cus", "FIRST-LAST", set_trace_cus, "Trace only these CUs"},

@@ -114,6 +114,8 @@ void hd_cu_retire(hd_cu *cu, hd_cu_wave *wave)
     HD_TRACE(&cu->trace, DISPATCH, cu->now, cu->index, "wave %u ends", wave->wave.slot);
     bool last = !--block_at(cu, wave->block)->waves;
     hd_cu_share *share = &cu->shares[wave->kernel];
+    if (last && HD_UNLIKELY(cu->profile))
+        hd_cu_profile_block(cu, wave);
     if (last && !--share->blocks)
         share->counters[HD_ACTIVE_CYCLES] += cu->now - share->active_since;
     if (last && !--cu->active_blocks)

@@ -145,6 +145,8 @@ static uint32_t choose(composite *c, uint8_t *order)
 /* The wave is rescheduled with its primary. Returns true if the split has reached its join. */
 static bool issue_split(hd_cu *cu, hd_cu_wave *wave, hd_split *split)
 {
+    if (HD_UNLIKELY(cu->profile))
+        hd_cu_profile_op(cu, wave, split);
     const hd_timed_op *op = &wave->ops[split->pc++];
     hd_scoreboard_write(&wave->board, op->result, split->lanes, hd_stamp_at(cu->now, 0) + op->delay,
                         cu->now);

@@ -372,6 +372,8 @@ void hd_cu_start_job(hd_cu *cu, hd_job *job)
     if (job->lines.count > 1 && job->access.kind == HD_REQUEST_LOAD)
         job->joining = job->lines.count - hd_l1_passes(job, cu->config->l1_tags);
     job->access.wave->counters[HD_L1_LINES] += job->lines.count;
+    if (HD_UNLIKELY(cu->profile))
+        hd_cu_profile_job(cu, job);
     if (hd_has_results(&job->access))
         begin_results(&job->access);
     cu->spaces_used |= HD_USED_GLOBAL;

@@ -54,8 +54,8 @@ static inline void hd_take_slots(hd_cu *cu, hd_cu_wave *wave, hd_cycle end)
 }
 
 /* `detailed` is a constant, so the plain loop has no trace of what it guards. */
-static HD_ALWAYS_INLINE void hd_issue(hd_cu *cu, unsigned slot, unsigned pipe, hd_cycle now,
-                                      bool detailed)
+static HD_ALWAYS_INLINE void hd_issue_unwatched(hd_cu *cu, unsigned slot, unsigned pipe,
+                                                hd_cycle now, bool detailed)
 {
     hd_cu_wave *wave = cu->waves[slot];
     hd_split *split = wave->next;
@@ -82,6 +82,15 @@ static HD_ALWAYS_INLINE void hd_issue(hd_cu *cu, unsigned slot, unsigned pipe, h
     op++;
     hd_await(cu, wave, slot, op,
              hd_max(hd_scoreboard_all(&wave->board, op), hd_stamp_at(next, HD_STALL_DEPENDENCY)));
+}
+
+static HD_ALWAYS_INLINE void hd_issue(hd_cu *cu, unsigned slot, unsigned pipe, hd_cycle now,
+                                      bool detailed)
+{
+    if (detailed && HD_UNLIKELY(cu->profile))
+        hd_cu_issue_profiled(cu, slot, pipe);
+    else
+        hd_issue_unwatched(cu, slot, pipe, now, detailed);
 }
 
 /* The same for a scheduler's pick, which others may join. */

@@ -4,6 +4,7 @@
 #include "base/pool.h"
 #include "cu/jobs.h"
 #include "cu/l1.h"
+#include "cu/profile.h"
 #include "cu/scheduler.h"
 #include "cu/wheel.h"
 #include "exec/lane_build.h"
@@ -59,8 +60,9 @@ struct hd_cu {
     uint32_t scheduler_count, first_scheduler;
     hd_scheduler_kind policy;
     bool progressed, detailed;
-    bool was_stuck;      /* at the watchdog's last look */
-    hd_fetcher *fetcher; /* NULL for ideal fetch */
+    bool was_stuck;         /* at the watchdog's last look */
+    hd_fetcher *fetcher;    /* NULL for ideal fetch */
+    hd_cu_profile *profile; /* NULL unless profiled */
     hd_scheduler schedulers[HD_MAX_SCHEDULERS];
     uint8_t pipe_of[HD_MAX_WAVES];
     hd_cycle pipe_free[HD_UNIT_COUNT * HD_MAX_SCHEDULERS];

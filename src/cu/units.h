@@ -176,6 +176,12 @@ void hd_cu_take_code_page(hd_cu *cu, const hd_message *message);
 void hd_cu_release_block(hd_cu *cu, const hd_cu_wave *wave); /* the block's last */
 hd_cycle hd_cu_step_releases(hd_cu *cu);
 
+/* profile.c, for a CU that has a profile */
+void hd_cu_issue_profiled(hd_cu *cu, unsigned slot, unsigned pipe); /* in the place of hd_issue */
+void hd_cu_profile_op(hd_cu *cu, const hd_cu_wave *wave, const hd_split *split); /* as it issues */
+void hd_cu_profile_job(hd_cu *cu, const hd_job *job);
+void hd_cu_profile_block(hd_cu *cu, const hd_cu_wave *wave); /* as its last wave retires */
+
 /* cu.c: stops the CU for good. wave may be NULL. */
 void hd_cu_raise(hd_cu *cu, hd_status status, const hd_wave *wave, unsigned lane, uint32_t pc,
                  uint64_t address);

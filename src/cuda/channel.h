@@ -18,11 +18,12 @@ enum { HD_EXIT_FAILURE = 125, HD_EXIT_INTERRUPTED = 130 };
 typedef struct {
     hd_host_options host;
     bool quiet;
-    bool gpgpusim_stats;        /* on stdout, in place of the summary */
-    bool background;            /* simulate while the program is outside the CUDA calls too */
-    char json[PATH_MAX];        /* absolute; empty for none */
-    char page_counts[PATH_MAX]; /* a folder, likewise */
-    bool traces;                /* the filter has been set */
+    bool gpgpusim_stats; /* on stdout, in place of the summary */
+    bool background;     /* simulate while the program is outside the CUDA calls too */
+    char json[PATH_MAX]; /* absolute; empty for none */
+    char csv[PATH_MAX], html[PATH_MAX], timeline[PATH_MAX]; /* likewise */
+    char page_counts[PATH_MAX];                             /* a folder, likewise */
+    bool traces;                                            /* the filter has been set */
     hd_trace_filter trace;
 } hd_run_settings;
 

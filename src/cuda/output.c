@@ -49,6 +49,8 @@ bool hd_watch(hd_sim *sim, const hd_run_settings *settings, hd_error *err)
 {
     if (settings->traces)
         hd_sim_trace(sim, settings->trace, stderr);
+    if ((settings->html[0] || settings->timeline[0]) && !hd_sim_gather_profile(sim, err))
+        return false;
     return !settings->page_counts[0] || hd_sim_count_pages(sim, err);
 }
 
@@ -59,6 +61,8 @@ bool hd_write_results(const hd_sim *sim, const hd_run_settings *settings)
         (settings->gpgpusim_stats ? hd_gpgpusim_print_end(sim, &err)
                                   : settings->quiet || hd_report_summary(sim, stderr, &err)) &&
         (!settings->json[0] || hd_report_json(sim, settings->json, &err)) &&
+        (!settings->csv[0] || hd_report_csv(sim, settings->csv, &err)) &&
+        (!settings->timeline[0] || hd_report_timeline(sim, settings->timeline, &err)) &&
         (!settings->page_counts[0] || hd_report_page_counts(sim, settings->page_counts, &err));
     fflush(stderr);
     if (!written)

@@ -30,7 +30,10 @@ static bool advance_first(hd_sim *sim, hd_stream *stream)
             command->started = hd_launch_try_start(stream);
         return command->finished;
     case HD_DO_TRANSFER:
-        return advance_transfer(sim, command);
+        if (!advance_transfer(sim, command))
+            return false;
+        hd_profile_transfer(stream);
+        return true;
     case HD_DO_CALL:
         command->call.function(command->call.argument);
         return true;

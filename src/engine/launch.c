@@ -143,6 +143,7 @@ bool hd_launch_try_start(hd_stream *stream)
         return hd_out_of_memory(&sim->failure);
 
     hd_warmth_start_kernel(&sim->gpu.warmth, hd_gpu_l2(&sim->gpu), !sim->running);
+    hd_profile_start(sim, slot, launch->kernel);
     if (!sim->running)
         sim->busy_since = sim->now;
     sim->running |= hd_bit(slot);
@@ -192,6 +193,7 @@ void hd_launch_end(hd_sim *sim, unsigned slot, hd_cycle end, bool finished)
     const hd_queued_launch *queued = &stream->first->kernel;
     hd_grid *grid = &sim->gpu.kernels[slot].grid;
     hd_counters counters = {0};
+    hd_profile_end(sim, slot, end);
     const hd_kernel_power *power = hd_meter_end(sim, slot);
     size_t plugged = sim->config.plugins.counter_count;
     uint64_t *plugin_counters = plugged ? HD_ARENA_NEW(&sim->arena, uint64_t, plugged) : NULL;

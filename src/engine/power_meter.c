@@ -24,17 +24,22 @@ static hd_cycle active_cu_cycles(const hd_gpu *gpu, hd_cycle now)
     return sum;
 }
 
+void hd_add_memory_activity(const hd_gpu *gpu, unsigned slot, hd_activity *read)
+{
+    for (uint32_t slice = 0; slice < gpu->config->l2_slices; slice++) {
+        const uint64_t *counters = hd_slice_counters(gpu->slices[slice], slot);
+        hd_activity_add_counters(read, counters, counters ? HD_COMMON_COUNTER_COUNT : 0);
+    }
+    if (gpu->tlbs)
+        hd_activity_add_counters(read, hd_shared_tlbs_counters(gpu->tlbs, slot), HD_COUNTER_COUNT);
+}
+
 static void read_kernel(const hd_gpu *gpu, unsigned slot, hd_cycle now, account *own)
 {
     hd_activity read = {0};
     HD_FOR_EACH_MEMBER (cu, &gpu->dispatcher.kernels[slot].cus, 0, gpu->config->gpu_cus)
         hd_cu_read_activity(gpu->cus[cu], slot, now, &read);
-    for (uint32_t slice = 0; slice < gpu->config->l2_slices; slice++) {
-        const uint64_t *counters = hd_slice_counters(gpu->slices[slice], slot);
-        hd_activity_add_counters(&read, counters, counters ? HD_COMMON_COUNTER_COUNT : 0);
-    }
-    if (gpu->tlbs)
-        hd_activity_add_counters(&read, hd_shared_tlbs_counters(gpu->tlbs, slot), HD_COUNTER_COUNT);
+    hd_add_memory_activity(gpu, slot, &read);
     own->change = hd_activity_since(&own->read, &read);
     own->read = read;
     if (own->change.ops.instructions)

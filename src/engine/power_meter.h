@@ -1,10 +1,14 @@
 /* power_meter.h: reads the activity of the running kernels at boundaries, and keeps their energy
- * over time. It changes nothing in the GPU. Each call does nothing with power off. */
+ * over time. It changes nothing in the GPU. Each hd_meter call does nothing with power off. */
 #pragma once
 
+#include "engine/gpu.h"
 #include "heddle/power.h"
 
 typedef struct hd_meter hd_meter;
+
+/* Adds what the kernel has done outside the CUs. */
+void hd_add_memory_activity(const hd_gpu *gpu, unsigned slot, hd_activity *read);
 
 /* Takes the samples that fall before sim->now. Call it before the GPU is stepped to there: nothing
  * has happened in the cycles that time has jumped over. */

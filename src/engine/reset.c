@@ -51,6 +51,7 @@ static bool replace_gpu(hd_sim *sim)
     if (made) {
         hd_gpu_deal(gpu, threads);
         hd_sim_trace(sim, filter, sim->trace_file);
+        hd_profile_attach(sim);
         sim->meter = NULL; /* its readings were of the old CUs */
     }
     return made;

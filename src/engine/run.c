@@ -64,6 +64,8 @@ static void advance(run *current)
             event < sim->now + latency ? sim->now + latency : hd_next_boundary(sim, event + 1);
         if (sim->meter)
             hd_meter_pass(sim);
+        if (sim->profiler)
+            hd_profile_pass(sim);
         hd_gpu_advance(&sim->gpu, current->team, sim->now);
     } else if (appointment != HD_NEVER) {
         sim->now = appointment;
@@ -137,6 +139,8 @@ void hd_sim_abandon(hd_sim *sim)
     if (!sim->failure.status)
         hd_error_set(&sim->failure, HD_ERR_ARGUMENT, "the simulation has been abandoned");
     hd_meter_read(sim);
+    HD_FOR_EACH_BIT (slot, sim->running)
+        hd_profile_end(sim, slot, sim->now);
     for (uint32_t cu = 0; sim->running && cu < sim->config.gpu_cus; cu++)
         hd_cu_close_books(sim->gpu.cus[cu], sim->now);
     HD_FOR_EACH_BIT (slot, sim->running)

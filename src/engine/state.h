@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "engine/gpu.h"
 #include "engine/power_meter.h"
+#include "engine/profiler.h"
 #include "heddle/results.h"
 #include "lower/image.h"
 
@@ -128,8 +129,9 @@ struct hd_sim {
     hd_cycle pause_at; /* a run pauses at the first boundary from there on that it visits; or 0 */
     hd_error failure;
     hd_watchdog watchdog;
-    hd_meter *meter;  /* NULL until a kernel starts with power on */
-    FILE *trace_file; /* NULL unless tracing */
+    hd_meter *meter;       /* NULL until a kernel starts with power on */
+    hd_profiler *profiler; /* NULL unless a profile is being gathered */
+    FILE *trace_file;      /* NULL unless tracing */
     hd_trace_lines trace_lines;
 
     hd_stream *newest_stream, *busy_streams;

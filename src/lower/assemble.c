@@ -216,6 +216,15 @@ static void put_program(assembler *a)
         put_function_table(a, &start);
 }
 
+/* Modules may have equal names, but each has a copy of its own. */
+static uint32_t module_of(const hd_image *image, const char *name)
+{
+    uint32_t module = 0;
+    while (module < image->module_count && image->modules[module].ptx->file.name != name)
+        module++;
+    return module;
+}
+
 void hd_assemble(hd_plan *plan)
 {
     hd_lowering *l = plan->lowering;
@@ -242,6 +251,9 @@ void hd_assemble(hd_plan *plan)
     program->uniform_count = (uint32_t)a.uniforms.count;
     program->files = (const char **)keep(&a, NULL, l->files.count, sizeof(const char *));
     program->file_count = (uint32_t)l->files.count;
-    for (size_t i = 0; i < l->files.count; i++)
+    program->file_modules = keep(&a, NULL, l->files.count, sizeof(uint32_t));
+    for (size_t i = 0; i < l->files.count; i++) {
         program->files[i] = keep(&a, l->files.items[i], strlen(l->files.items[i]) + 1, 1);
+        program->file_modules[i] = module_of(plan->image, l->files.items[i]);
+    }
 }

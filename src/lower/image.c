@@ -168,6 +168,14 @@ uint32_t hd_image_target(const hd_image *image)
     return target;
 }
 
+hd_ptx_source hd_image_source(const hd_image *image, uint32_t module)
+{
+    if (module >= image->module_count)
+        return (hd_ptx_source){0};
+    const hd_ptx_file *file = &image->modules[module].ptx->file;
+    return (hd_ptx_source){file->name, file->text, file->length};
+}
+
 const char *hd_image_next_kernel(const hd_image *image, size_t *at, size_t *length)
 {
     while (*at < image->symbol_count) {

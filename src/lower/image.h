@@ -24,6 +24,9 @@ void hd_image_destroy(hd_image *image); /* NULL is allowed */
 
 uint32_t hd_image_target(const hd_image *image); /* the highest of its modules */
 
+/* One of the sources that it was made from. Empty past the last. */
+hd_ptx_source hd_image_source(const hd_image *image, uint32_t module);
+
 /* Finds a .global or .const variable's global address. */
 bool hd_image_variable(const hd_image *image, const char *name, uint64_t *address, uint64_t *bytes);
 

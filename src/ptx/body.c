@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "ptx/grammar.h"
+#include "ptx/locations.h"
 #include "ptx/scope.h"
 
 typedef struct {
@@ -15,7 +16,9 @@ typedef struct {
     HD_ARRAY(hd_ptx_label) labels;
     HD_ARRAY(hd_ptx_operand) operands; /* a stack of the lists being read */
     HD_ARRAY(hd_ptx_operand *) unresolved;
-    uint32_t source_file, source_line;
+    const hd_ptx_module *module;
+    hd_ptx_location location;
+    hd_ptx_inlining inlining;
 } parser;
 
 /* Declarations */
@@ -235,8 +238,8 @@ static void instruction(parser *p, hd_token opcode, const hd_ptx_operand *guard)
     hd_lexer *lex = &p->lex;
     hd_ptx_instruction parsed = {.opcode = opcode.text,
                                  .line = opcode.line,
-                                 .source_file = p->source_file,
-                                 .source_line = p->source_line};
+                                 .source_file = p->location.file,
+                                 .source_line = p->location.line};
     hd_text modifiers[HD_PTX_MAX_MODIFIERS];
     while (lex->token.kind == HD_TOKEN_DOTTED) {
         if (parsed.modifier_count == HD_PTX_MAX_MODIFIERS)
@@ -284,18 +287,23 @@ static void label(parser *p, hd_text name)
     hd_lex_allocated(lex, HD_ARRAY_PUSH(&p->labels, parsed));
 }
 
+static hd_ptx_location coordinates(hd_lexer *lex)
+{
+    uint32_t file = hd_lex_expect_u32(lex, "a file number");
+    uint32_t line = hd_lex_expect_u32(lex, "a line");
+    return (hd_ptx_location){file, line, hd_lex_expect_u32(lex, "a column")};
+}
+
 /* After ".loc". It has no semicolon, and may go on to say where it was inlined. */
 static void location(parser *p)
 {
     hd_lexer *lex = &p->lex;
-    p->source_file = hd_lex_expect_u32(lex, "a file number");
-    p->source_line = hd_lex_expect_u32(lex, "a line");
-    hd_lex_expect_u32(lex, "a column");
+    p->location = coordinates(lex);
     while (hd_lex_accept(lex, ',')) {
         hd_text key = hd_lex_expect_kind(lex, HD_TOKEN_NAME, "function_name or inlined_at").text;
         if (hd_text_is(key, "inlined_at")) {
-            for (int i = 0; i < 3; i++)
-                hd_lex_expect_u32(lex, "a file number, line and column");
+            p->location =
+                hd_ptx_locate_inlined(&p->inlining, p->module, p->location, coordinates(lex));
         } else {
             hd_lex_next(lex);
             hd_ptx_parse_offset(lex);
@@ -364,7 +372,8 @@ bool hd_ptx_parse_body(hd_ptx_module *module, hd_ptx_function *function, hd_erro
     if (function->body)
         return true;
     parser p = {.lex = hd_lex_start(&module->file, function->text, function->line, err),
-                .arena = &module->arena};
+                .arena = &module->arena,
+                .module = module};
     const hd_ptx_signature *signature = &function->signature;
     for (uint32_t i = 0; i < signature->result_count + signature->param_count; i++)
         declare_variable(&p, signature->variables[i]);

@@ -1,0 +1,100 @@
+/* csv.c: the results as a table, with a row for each launch. */
+#include "heddle/report.h"
+
+#include <inttypes.h>
+
+#include "base/c_locale.h"
+#include "base/escape.h"
+#include "base/output.h"
+#include "heddle/plugin.h"
+#include "heddle/results.h"
+#include "power/model.h"
+#include "report/names.h"
+
+#define COLUMNS                                                                               \
+    "launch,kernel,name,timing,finished,stream,grid_x,grid_y,grid_z,block_x,block_y,block_z," \
+    "registers,shared_bytes,blocks_per_cu,start_cycle,cycles,warp_instructions,"              \
+    "thread_instructions,seconds,ipc,occupancy,watts,joules,digest"
+
+static void write_text(FILE *out, const char *text)
+{
+    fputc(',', out);
+    hd_write_csv_field(out, text);
+}
+
+static void write_count(FILE *out, uint64_t count)
+{
+    fprintf(out, ",%" PRIu64, count);
+}
+
+/* Empty where there is nothing to divide by. */
+static void write_ratio(FILE *out, double dividend, double divisor)
+{
+    if (divisor > 0)
+        fprintf(out, ",%.6g", dividend / divisor);
+    else
+        fputc(',', out);
+}
+
+static void write_heading(FILE *out, const hd_config *config)
+{
+    fputs(COLUMNS, out);
+    for (size_t counter = 0; counter < hd_counter_count(); counter++)
+        write_text(out, hd_counter_describe(counter)->name);
+    for (size_t counter = 0; hd_plugin_counter_name(config, counter); counter++)
+        write_text(out, hd_plugin_counter_name(config, counter));
+    fputc('\n', out);
+}
+
+static void write_row(FILE *out, const hd_config *config, size_t launch,
+                      const hd_kernel_result *result)
+{
+    fprintf(out, "%zu", launch);
+    write_text(out, HD_KERNEL_LABEL(result->name));
+    write_text(out, result->name);
+    write_text(out, hd_timing_name(result->timing));
+    write_text(out, result->finished ? "true" : "false");
+    const uint64_t counts[] = {result->stream,
+                               result->grid[0],
+                               result->grid[1],
+                               result->grid[2],
+                               result->block[0],
+                               result->block[1],
+                               result->block[2],
+                               result->registers,
+                               result->shared_bytes,
+                               result->blocks_per_cu,
+                               result->start_cycle,
+                               result->cycles,
+                               result->warp_instructions,
+                               result->thread_instructions};
+    for (size_t i = 0; i < HD_COUNT_OF(counts); i++)
+        write_count(out, counts[i]);
+    write_ratio(out, hd_seconds_of(config, (double)result->cycles), result->timing != HD_UNTIMED);
+    write_ratio(out, (double)result->warp_instructions, (double)result->cycles);
+    write_ratio(out, (double)hd_kernel_counter(result, HD_WAVE_CYCLES),
+                (double)hd_kernel_counter(result, HD_ACTIVE_CYCLES) * config->cu_waves);
+    if (result->power)
+        fprintf(out, ",%.6g,%.6g", result->power->total.watts, result->power->total.joules);
+    else
+        fputs(",,", out);
+    write_text(out, result->digest.hex);
+    for (size_t counter = 0; counter < hd_counter_count(); counter++)
+        write_count(out, hd_kernel_counter(result, counter));
+    for (size_t counter = 0; hd_plugin_counter_name(config, counter); counter++)
+        write_count(out, result->plugin_counters ? result->plugin_counters[counter] : 0);
+    fputc('\n', out);
+}
+
+bool hd_report_csv(const hd_sim *sim, const char *path, hd_error *err)
+{
+    hd_output output;
+    if (!hd_output_open(&output, path, err))
+        return false;
+    locale_t before = hd_c_locale_enter();
+    write_heading(output.file, hd_sim_config(sim));
+    for (size_t i = 0, count = hd_sim_result_count(sim); i < count; i++)
+        write_row(output.file, hd_sim_config(sim), i, hd_sim_result(sim, i));
+    hd_c_locale_leave(before);
+    return hd_output_commit(&output, err);
+}

@@ -1,0 +1,18 @@
+/* rates.h: what the page and the timeline show over time, between two samples of a course. */
+#pragma once
+
+#include "engine/course.h"
+
+typedef enum {
+    HD_RATE_IPC,
+    HD_RATE_OCCUPANCY,
+    HD_RATE_L2,
+    HD_RATE_DRAM,
+    HD_RATE_POWER,
+    HD_RATE_COUNT
+} hd_rate;
+
+/* With its unit. */
+const char *hd_rate_name(hd_rate rate);
+/* From this sample to the next. */
+double hd_rate_after(const hd_course_sample *sample, hd_rate rate, const hd_config *config);

@@ -1,0 +1,201 @@
+/* timeline.c: streams, kernels and blocks in the Trace Event Format, which Perfetto opens. The
+ * format has only processes and threads: the GPU is a process whose threads are the streams, and
+ * each CU is one whose threads are its block slots. */
+#include "heddle/report.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/c_locale.h"
+#include "base/escape.h"
+#include "base/output.h"
+#include "engine/profiler.h"
+#include "report/names.h"
+#include "report/rates.h"
+
+/* Perfetto wants every process and thread to have a number of its own. */
+enum { GPU_PROCESS = 1, FIRST_CU_PROCESS = 2, FIRST_SLOT = 10000, FIRST_STREAM = 100000 };
+
+typedef struct {
+    FILE *out;
+    const hd_sim *sim;
+    const hd_config *config;
+    const char *symbol; /* the last that was demangled */
+    char label[HD_LABEL_BYTES];
+} timeline;
+
+typedef struct {
+    uint64_t process, thread;
+} track;
+
+static const char *label_of(timeline *t, const char *symbol)
+{
+    if (symbol != t->symbol)
+        hd_kernel_label(t->label, sizeof t->label, symbol);
+    t->symbol = symbol;
+    return t->label;
+}
+
+/* The format counts in microseconds. Both ends of a span are rounded to nanoseconds first, so that
+ * neighbours never overlap. */
+static uint64_t nanoseconds(const timeline *t, hd_cycle cycle)
+{
+    return cycle * 1000 / t->config->gpu_clock_mhz;
+}
+
+static void write_time(const timeline *t, const char *key, uint64_t ns)
+{
+    fprintf(t->out, ",\"%s\":%" PRIu64 ".%03" PRIu64, key, ns / 1000, ns % 1000);
+}
+
+/* The caller adds members, and closes the object. */
+static void open_event(const timeline *t, char phase, track where, const char *name)
+{
+    fprintf(t->out, ",\n{\"ph\":\"%c\",\"pid\":%" PRIu64 ",\"tid\":%" PRIu64 ",\"name\":", phase,
+            where.process, where.thread);
+    hd_write_json_string(t->out, name);
+}
+
+static void open_span(const timeline *t, track where, const char *category, const char *name,
+                      hd_cycle start, hd_cycle end)
+{
+    open_event(t, 'X', where, name);
+    fprintf(t->out, ",\"cat\":\"%s\"", category);
+    write_time(t, "ts", nanoseconds(t, start));
+    write_time(t, "dur", nanoseconds(t, end) - nanoseconds(t, start));
+}
+
+static void name_track(const timeline *t, track where, const char *word, uint32_t number)
+{
+    open_event(t, 'M', where, where.thread == where.process ? "process_name" : "thread_name");
+    fprintf(t->out, ",\"args\":{\"name\":\"%s %" PRIu32 "\"}}", word, number);
+}
+
+/* Names it too, unless it was the last of its kind to be named. */
+static track stream_track(const timeline *t, uint32_t stream, uint64_t named[static 64])
+{
+    track where = {GPU_PROCESS, (uint64_t)FIRST_STREAM + stream};
+    if (named[stream % 64] != where.thread)
+        name_track(t, where, "stream", stream);
+    named[stream % 64] = where.thread;
+    return where;
+}
+
+static void write_launch(timeline *t, track where, size_t index, const hd_kernel_result *result)
+{
+    char name[HD_LABEL_BYTES + 16];
+    if (result->timing == HD_TIMED)
+        snprintf(name, sizeof name, "%s", label_of(t, result->name));
+    else
+        snprintf(name, sizeof name, "%s (%s)", label_of(t, result->name),
+                 hd_timing_name(result->timing));
+    open_span(t, where, "kernel", name, result->start_cycle, result->start_cycle + result->cycles);
+    fprintf(t->out,
+            ",\"args\":{\"launch\":%zu,\"grid\":\"%u,%u,%u\",\"block\":\"%u,%u,%u\","
+            "\"cycles\":%" PRIu64 ",\"warp_instructions\":%" PRIu64 ",\"finished\":%s}}",
+            index, result->grid[0], result->grid[1], result->grid[2], result->block[0],
+            result->block[1], result->block[2], result->cycles, result->warp_instructions,
+            result->finished ? "true" : "false");
+}
+
+static void write_streams(timeline *t, const hd_profiler *profiler)
+{
+    uint64_t named[64] = {0};
+    for (size_t i = 0, count = hd_sim_result_count(t->sim); i < count; i++) {
+        const hd_kernel_result *result = hd_sim_result(t->sim, i);
+        write_launch(t, stream_track(t, result->stream, named), i, result);
+    }
+    for (size_t i = 0; i < profiler->transfers.count; i++) {
+        const hd_transfer_span *span = &profiler->transfers.items[i];
+        open_span(t, stream_track(t, span->stream, named), "transfer", span->kind, span->start,
+                  span->end);
+        fprintf(t->out, ",\"args\":{\"bytes\":%" PRIu64 "}}", span->bytes);
+    }
+}
+
+static void write_rates(const timeline *t)
+{
+    hd_course course;
+    hd_profile_run_course(t->sim, &course);
+    for (hd_rate rate = 0; rate < HD_RATE_COUNT; rate++) {
+        for (size_t i = 0; i < course.count; i++) {
+            open_event(t, 'C', (track){GPU_PROCESS, GPU_PROCESS}, hd_rate_name(rate));
+            write_time(t, "ts", nanoseconds(t, course.samples[i].cycle));
+            fprintf(t->out, ",\"args\":{\"mean\":%.5g}}",
+                    i + 1 < course.count ? hd_rate_after(&course.samples[i], rate, t->config) : 0);
+        }
+    }
+}
+
+/* Returns how many blocks share a span with others. */
+static uint64_t write_blocks(timeline *t, uint32_t cu, const hd_cu_profile *profile)
+{
+    uint64_t process = FIRST_CU_PROCESS + cu, named = 0, merged = 0;
+    if (profile->spans.count)
+        name_track(t, (track){process, process}, "CU", cu);
+    for (size_t i = 0; i < profile->spans.count; i++) {
+        const hd_block_span *span = &profile->spans.items[i];
+        track where = {process, FIRST_SLOT + cu * HD_MAX_WAVES + span->slot};
+        if (!(named & hd_bit(span->slot)))
+            name_track(t, where, "block slot", span->slot);
+        named |= hd_bit(span->slot);
+        size_t launch = 0;
+        const hd_kernel_result *result = hd_profile_launch(t->sim, span, &launch);
+        if (!result)
+            continue;
+        open_span(t, where, "block", label_of(t, result->name), span->start, span->end);
+        fprintf(t->out, ",\"args\":{\"launch\":%zu,\"index\":\"%u,%u,%u\"", launch, span->index[0],
+                span->index[1], span->index[2]);
+        if (span->blocks > 1)
+            fprintf(t->out, ",\"merged_blocks\":%u", span->blocks);
+        fputs("}}", t->out);
+        merged += span->blocks > 1 ? span->blocks : 0;
+    }
+    return merged;
+}
+
+static void write_document(timeline *t, const hd_profiler *profiler)
+{
+    fprintf(t->out,
+            "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
+            "{\"ph\":\"M\",\"pid\":%d,\"tid\":%d,\"name\":\"process_name\",\"args\":{\"name\":"
+            "\"GPU\"}}",
+            GPU_PROCESS, GPU_PROCESS);
+    write_streams(t, profiler);
+    write_rates(t);
+    uint64_t merged = 0, dropped = 0;
+    for (uint32_t cu = 0; cu < profiler->cu_count; cu++) {
+        merged += write_blocks(t, cu, &profiler->cus[cu]);
+        dropped += profiler->cus[cu].dropped_blocks;
+    }
+    if (merged || dropped || profiler->dropped_transfers) {
+        char note[160];
+        snprintf(note, sizeof note,
+                 "Later in the run %" PRIu64 " blocks are merged; %" PRIu64 " blocks and %" PRIu64
+                 " transfers are left out",
+                 merged, dropped, profiler->dropped_transfers);
+        open_event(t, 'i', (track){GPU_PROCESS, GPU_PROCESS}, note);
+        fputs(",\"ts\":0,\"s\":\"g\"}", t->out);
+    }
+    fputs("\n],\"otherData\":{\"schema\":1,\"gpu\":", t->out);
+    hd_write_json_string(t->out, t->config->name);
+    fprintf(t->out,
+            ",\"digest\":\"%s\",\"clock_mhz\":%u,\"first_cycle\":%" PRIu64
+            ",\"merged_blocks\":%" PRIu64 ",\"dropped_blocks\":%" PRIu64
+            ",\"dropped_transfers\":%" PRIu64 "}}\n",
+            hd_sim_totals(t->sim).digest.hex, t->config->gpu_clock_mhz,
+            profiler->run.course.samples[0].cycle, merged, dropped, profiler->dropped_transfers);
+}
+
+bool hd_report_timeline(const hd_sim *sim, const char *path, hd_error *err)
+{
+    const hd_profiler *profiler = hd_sim_profiler(sim, err);
+    hd_output output;
+    if (!profiler || !hd_output_open(&output, path, err))
+        return false;
+    locale_t before = hd_c_locale_enter();
+    write_document(&(timeline){.out = output.file, .sim = sim, .config = hd_sim_config(sim)},
+                   profiler);
+    hd_c_locale_leave(before);
+    return hd_output_commit(&output, err);
+}
