@@ -15,7 +15,10 @@ static bool advance_transfer(hd_sim *sim, hd_command *command)
         sim->commands_due = hd_min(sim->commands_due, transfer->end);
         return false;
     }
-    hd_transfer_do(transfer);
+    if (sim->observer)
+        sim->observer->transfer(sim->observer, command);
+    else
+        hd_transfer_do(transfer);
     hd_transfer_warm(sim, transfer);
     return true;
 }
@@ -35,6 +38,8 @@ static bool advance_first(hd_sim *sim, hd_stream *stream)
         hd_profile_transfer(stream);
         return true;
     case HD_DO_CALL:
+        if (sim->observer)
+            return sim->observer->call_host(sim->observer, command);
         command->call.function(command->call.argument);
         return true;
     case HD_DO_MARK:

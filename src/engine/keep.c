@@ -112,6 +112,7 @@ void hd_keep_sim(hd_archive *archive, hd_sim *sim)
             /* Set at creation, or the host's */
             HD_APART(sim->config), HD_APART(sim->team), HD_APART(sim->arena),
             HD_APART(sim->trace_file), HD_APART(sim->trace_lines), HD_APART(sim->pause_at),
+            HD_APART(sim->goal), HD_APART(sim->observer),
             /* Kept above and below */
             HD_APART(sim->memory), HD_APART(sim->modules), HD_APART(sim->heap.room),
             HD_APART(sim->heap.blocks), HD_APART(sim->newest_stream), HD_APART(sim->results),

@@ -73,7 +73,7 @@ void hd_keep_modules(hd_archive *archive, hd_sim *sim)
 void hd_keep_mark(hd_archive *archive, hd_mark **mark)
 {
     if (hd_keep_shared(archive, mark, sizeof **mark))
-        HD_KEEP(archive, *mark, HD_APART((*mark)->references));
+        HD_KEEP(archive, *mark, HD_APART((*mark)->references), HD_LINK((*mark)->sim));
     if (archive->restoring && *mark)
         (*mark)->references++;
 }

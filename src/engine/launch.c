@@ -76,8 +76,10 @@ static bool check_launch(const hd_launch *launch, hd_queued_launch *queued, hd_e
 
 static bool make_workspace(hd_sim *sim, hd_error *err)
 {
+    sim->own_calls++;
     if (!sim->workspace)
         sim->workspace = hd_alloc(sim, HD_ALLOC_DEVICE, WORKSPACE_BYTES, err);
+    sim->own_calls--;
     return sim->workspace != 0;
 }
 

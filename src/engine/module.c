@@ -21,6 +21,8 @@ static bool allocate_variable(void *context, const char *name, uint64_t bytes, u
     return true;
 }
 
+static void destroy_module(hd_module *module);
+
 hd_module *hd_module_load(hd_sim *sim, const hd_ptx_source *sources, size_t count, hd_error *err)
 {
     hd_module *module = calloc(1, sizeof *module);
@@ -28,16 +30,18 @@ hd_module *hd_module_load(hd_sim *sim, const hd_ptx_source *sources, size_t coun
         hd_out_of_memory(err);
         return NULL;
     }
+    HD_TELL(sim, .kind = HD_CALL_WILL_ALLOCATE);
     module->sim = sim;
     module->next = sim->modules;
     sim->modules = module;
     module->image =
         hd_image_create(sources, count, (hd_image_memory){module, allocate_variable}, err);
     if (!module->image) {
-        hd_module_unload(module);
+        destroy_module(module);
         return NULL;
     }
     sim->target = hd_max(sim->target, hd_image_target(module->image));
+    HD_TELL(sim, .kind = HD_CALL_LOAD, .module = module, .sources = sources, .value = count);
     return module;
 }
 
@@ -50,10 +54,8 @@ static void destroy_kernel(hd_kernel *kernel)
     free(kernel);
 }
 
-void hd_module_unload(hd_module *module)
+static void destroy_module(hd_module *module)
 {
-    if (!module)
-        return;
     hd_module **link = &module->sim->modules;
     while (*link != module)
         link = &(*link)->next;
@@ -62,11 +64,19 @@ void hd_module_unload(hd_module *module)
     for (size_t i = 0; i < module->kernels.count; i++)
         destroy_kernel(module->kernels.items[i]);
     for (size_t i = 0; i < module->variables.count; i++)
-        hd_free(module->sim, module->variables.items[i], NULL);
+        hd_device_memory_free(&module->sim->memory, module->variables.items[i], NULL);
     hd_image_destroy(module->image);
     free(module->kernels.items);
     free(module->variables.items);
     free(module);
+}
+
+void hd_module_unload(hd_module *module)
+{
+    if (!module)
+        return;
+    HD_TELL(module->sim, .kind = HD_CALL_UNLOAD, .module = module);
+    destroy_module(module);
 }
 
 uint64_t hd_module_variable(hd_module *module, const char *name, uint64_t *bytes, hd_error *err)
@@ -119,8 +129,10 @@ hd_kernel *hd_module_kernel(hd_module *module, const char *name, hd_error *err)
             return module->kernels.items[i];
     }
     hd_kernel *kernel = calloc(1, sizeof *kernel);
-    if (kernel ? prepare_kernel(kernel, module, name, err) : hd_out_of_memory(err))
+    if (kernel ? prepare_kernel(kernel, module, name, err) : hd_out_of_memory(err)) {
+        HD_TELL(module->sim, .kind = HD_CALL_LOWER, .module = module, .kernel = kernel);
         return kernel;
+    }
     destroy_kernel(kernel);
     return NULL;
 }
@@ -157,6 +169,7 @@ bool hd_kernel_param(const hd_kernel *kernel, uint32_t index, uint32_t *offset, 
 void hd_kernel_set_registers(hd_kernel *kernel, uint32_t registers)
 {
     kernel->registers = registers;
+    HD_TELL(kernel->sim, .kind = HD_CALL_REGISTERS, .kernel = kernel);
 }
 
 uint32_t hd_kernel_blocks_per_cu(const hd_kernel *kernel, uint32_t threads,

@@ -57,7 +57,7 @@ static bool replace_gpu(hd_sim *sim)
     return made;
 }
 
-bool hd_sim_reset(hd_sim *sim, hd_error *err)
+static bool reset(hd_sim *sim, hd_error *err)
 {
     if (sim->failure.status || sim->busy_streams) {
         hd_sim_abandon(sim);
@@ -68,4 +68,13 @@ bool hd_sim_reset(hd_sim *sim, hd_error *err)
     hd_release_own_memory(sim);
     hd_reset_limits(sim);
     return true;
+}
+
+bool hd_sim_reset(hd_sim *sim, hd_error *err)
+{
+    HD_TELL(sim, .kind = HD_CALL_RESET);
+    sim->own_calls++;
+    bool done = reset(sim, err);
+    sim->own_calls--;
+    return done;
 }

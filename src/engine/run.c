@@ -8,8 +8,6 @@ enum { BOUNDARIES_PER_CLOCK_READ = 16 };
 typedef struct {
     hd_sim *sim;
     hd_team *team; /* NULL when the caller's thread does the work */
-    const hd_mark *mark;
-    hd_cycle last_cycle;
     uint64_t last_nanosecond;
     hd_run_result result;
 } run;
@@ -26,7 +24,7 @@ static const hd_fault *first_fault(const hd_gpu *gpu)
     return first;
 }
 
-static void attend_boundary(hd_sim *sim, bool polling)
+static void attend_boundary(hd_sim *sim)
 {
     hd_gpu *gpu = &sim->gpu;
     HD_FOR_EACH_BIT (slot, gpu->dispatcher.done)
@@ -47,7 +45,7 @@ static void attend_boundary(hd_sim *sim, bool polling)
     if (sim->commands_due <= sim->now)
         hd_commands_advance(sim);
     if (sim->running && sim->watchdog.next_look <= sim->now &&
-        hd_watchdog_finds_deadlock(sim, polling))
+        hd_watchdog_finds_deadlock(sim, sim->goal.polling))
         hd_diagnose_deadlock(sim);
 }
 
@@ -56,7 +54,7 @@ static void advance(run *current)
 {
     hd_sim *sim = current->sim;
     hd_cycle latency = sim->config.icnt_latency;
-    hd_cycle appointment = hd_min(hd_min(sim->commands_due, current->last_cycle),
+    hd_cycle appointment = hd_min(hd_min(sim->commands_due, sim->goal.last_cycle),
                                   sim->running ? sim->watchdog.next_look : HD_NEVER);
     hd_cycle event = hd_gpu_next_event(&sim->gpu);
     if (event < appointment) {
@@ -66,12 +64,21 @@ static void advance(run *current)
             hd_meter_pass(sim);
         if (sim->profiler)
             hd_profile_pass(sim);
-        hd_gpu_advance(&sim->gpu, current->team, sim->now);
+        if (sim->observer)
+            sim->observer->advance(sim->observer, current->team);
+        else
+            hd_gpu_advance(&sim->gpu, current->team, sim->now);
     } else if (appointment != HD_NEVER) {
         sim->now = appointment;
     } else {
         hd_diagnose_deadlock(sim);
     }
+}
+
+static bool is_at_goal(const hd_sim *sim)
+{
+    return !sim->busy_streams || (sim->goal.mark && sim->goal.mark->cycle != HD_NEVER) ||
+           (sim->goal.stream && !sim->goal.stream->first);
 }
 
 static void run_to_goal(void *context, uint32_t thread)
@@ -80,21 +87,28 @@ static void run_to_goal(void *context, uint32_t thread)
     run *current = context;
     hd_sim *sim = current->sim;
     current->result = HD_RUN_FAILED;
+    bool late = false, moved = true;
     for (uint32_t count = 1; !sim->failure.status; count++) {
-        attend_boundary(sim, current->last_cycle != HD_NEVER);
+        attend_boundary(sim);
+        if (sim->observer && sim->observer->attended)
+            sim->observer->attended(sim->observer);
         if (sim->failure.status)
             return;
-        if (!sim->busy_streams || (current->mark && hd_mark_reached(current->mark, NULL))) {
+        if (is_at_goal(sim)) {
             current->result = HD_RUN_DONE;
             return;
         }
-        if (sim->now >= current->last_cycle || (sim->pause_at && sim->now >= sim->pause_at) ||
-            (count % BOUNDARIES_PER_CLOCK_READ == 0 &&
-             hd_host_nanoseconds() >= current->last_nanosecond)) {
+        late = late || (count % BOUNDARIES_PER_CLOCK_READ == 0 &&
+                        hd_host_nanoseconds() >= current->last_nanosecond);
+        /* Only a boundary's first visit may pause, so that a cycle says where a pause was. */
+        if (sim->now >= sim->goal.last_cycle || (sim->pause_at && sim->now >= sim->pause_at) ||
+            (late && moved)) {
             current->result = HD_RUN_PAUSED;
             return;
         }
+        hd_cycle before = sim->now;
         advance(current);
+        moved = sim->now != before;
     }
 }
 
@@ -108,18 +122,16 @@ static hd_team *start_team(hd_sim *sim)
     return sim->team;
 }
 
-hd_run_result hd_sim_run(hd_sim *sim, hd_run_goal goal, hd_error *err)
+hd_run_result hd_sim_pursue(hd_sim *sim, uint32_t host_ms, hd_error *err)
 {
     uint64_t began = hd_host_nanoseconds();
     run current = {
         .sim = sim,
         /* Copies alone need neither our threads nor our floating-point environment. */
         .team = sim->unfinished_launches && !sim->failure.status ? start_team(sim) : NULL,
-        .mark = goal.mark,
-        .last_cycle = goal.cycles ? hd_next_boundary(sim, sim->now + hd_min(goal.cycles, INT64_MAX))
-                                  : HD_NEVER,
-        .last_nanosecond = goal.host_ms ? began + (uint64_t)goal.host_ms * 1000000 : UINT64_MAX,
+        .last_nanosecond = host_ms ? began + (uint64_t)host_ms * 1000000 : UINT64_MAX,
     };
+    sim->own_calls++;
     if (current.team)
         hd_team_lead(current.team, run_to_goal, &current);
     else
@@ -131,11 +143,28 @@ hd_run_result hd_sim_run(hd_sim *sim, hd_run_goal goal, hd_error *err)
         if (err)
             *err = sim->failure;
     }
+    sim->own_calls--;
     return current.result;
+}
+
+hd_run_result hd_sim_run(hd_sim *sim, hd_run_goal goal, hd_error *err)
+{
+    sim->goal = (hd_goal){
+        .mark = goal.mark,
+        .last_cycle = goal.cycles ? hd_next_boundary(sim, sim->now + hd_min(goal.cycles, INT64_MAX))
+                                  : HD_NEVER,
+        .polling = goal.cycles != 0,
+    };
+    HD_TELL(sim, .kind = HD_CALL_WILL_RUN);
+    hd_run_result result = hd_sim_pursue(sim, goal.host_ms, err);
+    HD_TELL(sim, .kind = HD_CALL_RAN, .value = result);
+    return result;
 }
 
 void hd_sim_abandon(hd_sim *sim)
 {
+    HD_TELL(sim, .kind = HD_CALL_ABANDON);
+    sim->own_calls++;
     if (!sim->failure.status)
         hd_error_set(&sim->failure, HD_ERR_ARGUMENT, "the simulation has been abandoned");
     hd_meter_read(sim);
@@ -146,4 +175,5 @@ void hd_sim_abandon(hd_sim *sim)
     HD_FOR_EACH_BIT (slot, sim->running)
         hd_launch_end(sim, slot, sim->now, false);
     hd_commands_drop_all(sim);
+    sim->own_calls--;
 }

@@ -29,7 +29,6 @@ static bool read_generic(void *context, uint64_t address, void *to, size_t bytes
         within(local, grid->local_bytes, address - HD_LOCAL_WINDOW, bytes),
         within(block->shared, grid->shared_bytes, address - HD_SHARED_WINDOW, bytes),
         within(grid->params, grid->code->program->param_bytes, address - HD_PARAM_WINDOW, bytes),
-        hd_device_memory_range(&thread->sim->memory, address, bytes),
     };
     for (size_t i = 0; i < HD_COUNT_OF(places); i++) {
         if (places[i]) {
@@ -37,14 +36,29 @@ static bool read_generic(void *context, uint64_t address, void *to, size_t bytes
             return true;
         }
     }
-    return false;
+    return hd_device_memory_read(&thread->sim->memory, address, to, bytes);
+}
+
+static int print_to_observer(hd_sim *sim, hd_memory_view memory, const uint64_t *arguments)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&text, &length);
+    int count = out ? hd_device_printf(out, memory, arguments[0], arguments[1]) : 0;
+    if (out && fclose(out) == 0)
+        sim->observer->print(sim->observer, text, length);
+    else
+        hd_out_of_memory(&sim->failure);
+    free(text);
+    return count;
 }
 
 static uint64_t serve_printf(hd_sim *sim, hd_memory_view memory, const uint64_t *arguments)
 {
     if (!arguments[0])
         return (uint64_t)-1;
-    int count = hd_device_printf(stdout, memory, arguments[0], arguments[1]);
+    int count = sim->observer ? print_to_observer(sim, memory, arguments)
+                              : hd_device_printf(stdout, memory, arguments[0], arguments[1]);
     if (count < 0)
         hd_error_set(&sim->failure, HD_ERR_ILLEGAL_ADDRESS,
                      "illegal address: printf's format, an argument or a string is out of bounds");

@@ -65,6 +65,7 @@ void hd_sim_destroy(hd_sim *sim)
 {
     if (!sim)
         return;
+    HD_TELL(sim, .kind = HD_CALL_DESTROY);
     hd_team_destroy(sim->team);
     hd_sim_abandon(sim);
     while (sim->newest_stream)
@@ -96,6 +97,7 @@ bool hd_sim_set_limit(hd_sim *sim, hd_limit limit, uint64_t value, hd_error *err
         return hd_fail(err, HD_ERR_ARGUMENT,
                        "the heap's size is fixed, since a kernel has used it");
     sim->limits[limit] = value;
+    HD_TELL(sim, .kind = HD_CALL_LIMIT, .value = limit);
     return true;
 }
 
@@ -111,7 +113,11 @@ static uint64_t allocate(hd_sim *sim, hd_allocation block, hd_error *err)
         (block.kind == HD_ALLOC_MAPPED && !block.host))
         return hd_fail(err, HD_ERR_ARGUMENT,
                        "an allocation needs a size, and mapped memory a pointer");
-    return hd_device_memory_allocate(&sim->memory, &wanted, 1, err) ? wanted.block.address : 0;
+    HD_TELL(sim, .kind = HD_CALL_WILL_ALLOCATE);
+    if (!hd_device_memory_allocate(&sim->memory, &wanted, 1, err))
+        return 0;
+    HD_TELL(sim, .kind = HD_CALL_ALLOCATE, .value = wanted.block.address);
+    return wanted.block.address;
 }
 
 uint64_t hd_alloc(hd_sim *sim, hd_alloc_kind kind, uint64_t bytes, hd_error *err)
@@ -127,6 +133,7 @@ uint64_t hd_map(hd_sim *sim, void *host, uint64_t bytes, hd_error *err)
 
 bool hd_free(hd_sim *sim, uint64_t address, hd_error *err)
 {
+    HD_TELL(sim, .kind = HD_CALL_FREE, .value = address);
     return hd_device_memory_free(&sim->memory, address, err);
 }
 

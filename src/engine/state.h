@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "engine/gpu.h"
+#include "engine/observer.h"
 #include "engine/power_meter.h"
 #include "engine/profiler.h"
 #include "heddle/results.h"
@@ -22,6 +23,7 @@ struct hd_module {
     hd_image *image;
     HD_ARRAY(hd_kernel *) kernels;
     HD_ARRAY(uint64_t) variables; /* their allocations */
+    uint64_t tag;                 /* the observer's, here and below */
 };
 
 struct hd_kernel {
@@ -32,9 +34,12 @@ struct hd_kernel {
     hd_code code;
     hd_timed_code timed;
     uint32_t registers;
+    uint64_t tag;
 };
 
 struct hd_mark {
+    hd_sim *sim;
+    uint64_t tag;
     hd_cycle cycle; /* HD_NEVER until it is reached */
     uint32_t references;
 };
@@ -73,6 +78,7 @@ struct hd_command {
     hd_command_kind kind;
     bool started, finished;
     uint64_t payload_bytes;
+    uint64_t tag, checksum; /* the observer's */
     union {
         hd_queued_launch kernel;
         hd_transfer transfer;
@@ -127,6 +133,9 @@ struct hd_sim {
 
     hd_cycle now;      /* always a boundary */
     hd_cycle pause_at; /* a run pauses at the first boundary from there on that it visits; or 0 */
+    hd_goal goal;      /* of the run under way */
+    hd_observer *observer; /* or NULL */
+    uint32_t own_calls;    /* while above 0, public calls are the engine's, and not told */
     hd_error failure;
     hd_watchdog watchdog;
     hd_meter *meter;       /* NULL until a kernel starts with power on */

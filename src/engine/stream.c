@@ -16,6 +16,7 @@ hd_stream *hd_stream_create(hd_sim *sim, int priority, hd_error *err)
                           .priority = priority};
     if (stream->older)
         stream->older->newer = stream;
+    HD_TELL(sim, .kind = HD_CALL_STREAM, .stream = stream);
     return sim->newest_stream = stream;
 }
 
@@ -31,6 +32,7 @@ void hd_stream_destroy(hd_stream *stream)
 {
     if (!stream)
         return;
+    HD_TELL(stream->sim, .kind = HD_CALL_STREAM_DESTROY, .stream = stream);
     stream->destroyed = true;
     if (!stream->first)
         hd_stream_free(stream);
@@ -38,6 +40,8 @@ void hd_stream_destroy(hd_stream *stream)
 
 bool hd_stream_idle(const hd_stream *stream)
 {
+    if (!stream->first)
+        HD_TELL(stream->sim, .kind = HD_CALL_SAW_IDLE, .stream = stream);
     return !stream->first;
 }
 
@@ -54,7 +58,7 @@ hd_command *hd_command_create(hd_command_kind kind, uint64_t payload_bytes, hd_e
     return command;
 }
 
-void hd_stream_append(hd_stream *stream, hd_command *command)
+static void link_command(hd_stream *stream, hd_command *command)
 {
     hd_sim *sim = stream->sim;
     if (stream->first) {
@@ -70,12 +74,25 @@ void hd_stream_append(hd_stream *stream, hd_command *command)
     sim->commands_due = sim->now;
 }
 
+void hd_stream_append(hd_stream *stream, hd_command *command)
+{
+    link_command(stream, command);
+    if (command->kind != HD_DO_AWAIT)
+        HD_TELL(stream->sim, .kind = HD_CALL_QUEUE, .stream = stream);
+}
+
+static void drop_reference(hd_mark *mark)
+{
+    if (!--mark->references)
+        free(mark);
+}
+
 void hd_stream_drop_first(hd_stream *stream)
 {
     hd_command *command = stream->first;
     stream->first = command->next;
     if (command->kind == HD_DO_MARK || command->kind == HD_DO_AWAIT)
-        hd_mark_release(command->mark);
+        drop_reference(command->mark);
     stream->sim->unfinished_launches -= command->kind == HD_DO_LAUNCH;
     free(command);
 }
@@ -109,7 +126,7 @@ hd_mark *hd_stream_mark(hd_stream *stream, hd_error *err)
         hd_out_of_memory(err);
         return NULL;
     }
-    *mark = (hd_mark){.cycle = HD_NEVER, .references = 1};
+    *mark = (hd_mark){.sim = stream->sim, .cycle = HD_NEVER, .references = 1};
     if (append_with_mark(stream, HD_DO_MARK, mark, err))
         return mark;
     free(mark);
@@ -118,18 +135,27 @@ hd_mark *hd_stream_mark(hd_stream *stream, hd_error *err)
 
 void hd_mark_release(hd_mark *mark)
 {
-    if (mark && !--mark->references)
-        free(mark);
+    if (!mark)
+        return;
+    if (mark->sim) /* which it lacks after a restore has failed */
+        HD_TELL(mark->sim, .kind = HD_CALL_MARK_RELEASE, .mark = mark);
+    drop_reference(mark);
 }
 
 bool hd_mark_reached(const hd_mark *mark, uint64_t *cycle)
 {
-    if (cycle && mark->cycle != HD_NEVER)
+    if (mark->cycle == HD_NEVER)
+        return false;
+    if (cycle)
         *cycle = mark->cycle;
-    return mark->cycle != HD_NEVER;
+    HD_TELL(mark->sim, .kind = HD_CALL_SAW_MARK, .mark = mark);
+    return true;
 }
 
 bool hd_stream_await(hd_stream *stream, hd_mark *mark, hd_error *err)
 {
-    return hd_mark_reached(mark, NULL) || append_with_mark(stream, HD_DO_AWAIT, mark, err);
+    if (mark->cycle == HD_NEVER && !append_with_mark(stream, HD_DO_AWAIT, mark, err))
+        return false;
+    HD_TELL(stream->sim, .kind = HD_CALL_AWAIT, .stream = stream, .mark = mark);
+    return true;
 }

@@ -50,11 +50,16 @@ uint64_t hd_texture_create(hd_sim *sim, const hd_texture *texture, hd_error *err
     if (fault)
         return hd_fail(err, HD_ERR_ARGUMENT, "a texture cannot have %s", fault);
     uint64_t handle = hd_textures_add(&sim->memory.textures, texture);
-    return handle ? handle : hd_out_of_memory(err);
+    if (!handle)
+        return hd_out_of_memory(err);
+    HD_TELL(sim, .kind = HD_CALL_TEXTURE, .value = handle);
+    return handle;
 }
 
 bool hd_texture_destroy(hd_sim *sim, uint64_t handle, hd_error *err)
 {
+    if (hd_textures_find(&sim->memory.textures, handle))
+        HD_TELL(sim, .kind = HD_CALL_TEXTURE_DESTROY, .value = handle);
     return hd_textures_remove(&sim->memory.textures, handle) ||
            hd_fail(err, HD_ERR_NOT_FOUND, "there is no texture %llu", (unsigned long long)handle);
 }

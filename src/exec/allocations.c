@@ -65,8 +65,9 @@ uint64_t hd_allocations_from_host(const hd_allocations *table, uint64_t address)
 {
     for (size_t i = hd_allocations_rank(table, HD_MAPPED_BASE); i < table->sorted.count; i++) {
         const hd_allocation *block = &table->sorted.items[i].block;
-        if (address - (uintptr_t)block->host < block->bytes)
-            return block->address + (address - (uintptr_t)block->host);
+        uint64_t offset = address - table->sorted.items[i].host_address;
+        if (offset < block->bytes)
+            return block->address + offset;
     }
     return address;
 }

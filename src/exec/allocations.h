@@ -8,6 +8,8 @@
 typedef struct {
     hd_allocation block;
     const char *name; /* of a module's variable, else NULL */
+    uint64_t
+        host_address; /* of mapped memory, as the program knew it; a replay keeps it elsewhere */
 } hd_named_allocation;
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/bits.h"
 #include "base/error.h"
@@ -102,6 +103,8 @@ bool hd_device_memory_allocate(hd_device_memory *memory, hd_named_allocation *wa
     block->address = start + lead_bytes(block);
     if (block->kind != HD_ALLOC_MAPPED)
         block->host = region->host + (start - region->base);
+    else
+        wanted->host_address = (uintptr_t)block->host;
     if (!hd_allocations_add(&memory->allocations, *wanted))
         return hd_out_of_memory(err);
     memory->free_bytes -= charged_bytes(block);
@@ -125,10 +128,13 @@ bool hd_device_memory_free(hd_device_memory *memory, uint64_t address, hd_error 
     if (!hd_allocations_remove(&memory->allocations, address, &block))
         return hd_fail(err, HD_ERR_NOT_FOUND, "no allocation starts at 0x%" PRIx64, address);
     uint64_t start = address - lead_bytes(&block);
-    if (block.kind != HD_ALLOC_MAPPED) {
-        uint64_t before = free_lead_of_page(&memory->allocations, &block);
+    uint64_t before =
+        block.kind == HD_ALLOC_MAPPED ? 0 : free_lead_of_page(&memory->allocations, &block);
+    if (block.kind != HD_ALLOC_MAPPED)
         hd_pages_clear((uint8_t *)block.host - before, before + footprint(&block));
-    }
+    if (block.kind != HD_ALLOC_DEVICE && memory->mirror)
+        memory->mirror->clear(memory->mirror,
+                              (hd_range){start - before, start + footprint(&block)});
     hd_heap_give(&region_for(memory, block.kind)->heap,
                  (hd_range){start, start + footprint(&block)});
     memory->free_bytes += charged_bytes(&block);
@@ -143,9 +149,23 @@ uint8_t *hd_device_memory_range(const hd_device_memory *memory, uint64_t address
     return (uint8_t *)found->block.host + (address - found->block.address);
 }
 
-uint8_t *hd_device_memory_far_line(const hd_device_memory *memory, uint32_t line)
+bool hd_device_memory_read(const hd_device_memory *memory, uint64_t address, void *to,
+                           uint64_t bytes)
 {
-    uint64_t address = hd_line_address(line);
+    if (!hd_device_memory_range(memory, address, bytes))
+        return false;
+    for (uint64_t done = 0; done < bytes;) {
+        uint64_t offset = (address + done) % HD_LINE_BYTES;
+        uint64_t part = hd_min(bytes - done, HD_LINE_BYTES - offset);
+        memcpy((uint8_t *)to + done,
+               hd_device_memory_line(memory, hd_line_of(address + done)) + offset, part);
+        done += part;
+    }
+    return true;
+}
+
+static uint8_t *host_line(const hd_device_memory *memory, uint64_t address)
+{
     if (address >= HD_LOCAL_TRAFFIC_BASE)
         return NULL;
     if (address < HD_MAPPED_BASE)
@@ -155,4 +175,11 @@ uint8_t *hd_device_memory_far_line(const hd_device_memory *memory, uint32_t line
     if (!block || address >= block->address + block->bytes)
         return NULL; /* unmapped since the CU checked it */
     return (uint8_t *)block->host + (int64_t)(address - block->address);
+}
+
+uint8_t *hd_device_memory_far_line(const hd_device_memory *memory, uint32_t line)
+{
+    uint64_t address = hd_line_address(line);
+    uint8_t *bytes = host_line(memory, address);
+    return bytes && memory->mirror ? memory->mirror->line(memory->mirror, address) : bytes;
 }

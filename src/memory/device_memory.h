@@ -16,11 +16,19 @@ typedef struct {
     uint8_t *host;    /* NULL until first used, and always for mapped memory */
 } hd_memory_region;
 
+/* A recorder's copy of the host-visible memory, on which the GPU then works. */
+typedef struct hd_memory_mirror hd_memory_mirror;
+struct hd_memory_mirror {
+    uint8_t *(*line)(hd_memory_mirror *self, uint64_t address); /* good until the next boundary */
+    void (*clear)(hd_memory_mirror *self, hd_range range);
+};
+
 typedef struct {
     hd_memory_region device, host_visible, mapped;
     hd_allocations allocations;
     hd_textures textures;
     uint64_t free_bytes;
+    hd_memory_mirror *mirror; /* or NULL */
 } hd_device_memory;
 
 void hd_device_memory_init(hd_device_memory *memory, const hd_config *config);
@@ -34,6 +42,10 @@ bool hd_device_memory_free(hd_device_memory *memory, uint64_t address, hd_error 
 
 /* Where a range lives, or NULL unless it lies inside one allocation. */
 uint8_t *hd_device_memory_range(const hd_device_memory *memory, uint64_t address, uint64_t bytes);
+
+/* Reads a range as a kernel would. Returns false unless it lies inside one allocation. */
+bool hd_device_memory_read(const hd_device_memory *memory, uint64_t address, void *to,
+                           uint64_t bytes);
 
 uint8_t *hd_device_memory_far_line(const hd_device_memory *memory, uint32_t line);
 

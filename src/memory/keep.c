@@ -70,7 +70,8 @@ static void keep_region(hd_archive *archive, hd_memory_region *region, void *at)
 void hd_keep_allocator(hd_archive *archive, hd_device_memory *memory)
 {
     HD_KEEP(archive, memory, HD_APART(memory->device), HD_APART(memory->host_visible),
-            HD_APART(memory->mapped), HD_APART(memory->allocations), HD_APART(memory->textures));
+            HD_APART(memory->mapped), HD_APART(memory->allocations), HD_APART(memory->textures),
+            HD_APART(memory->mirror));
     keep_region(archive, &memory->device, NULL);
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): host and device must agree on these addresses */
     keep_region(archive, &memory->host_visible, (void *)(uintptr_t)HD_HOST_VISIBLE_BASE);

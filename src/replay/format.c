@@ -1,0 +1,63 @@
+#include "replay/format.h"
+
+#include <string.h>
+
+const hd_container_kind hd_recording_kind = {"recording", "\x89HDLREC\n", 1};
+
+static uint32_t bits_of(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static float float_of(uint64_t bits)
+{
+    float value;
+    memcpy(&value, &(uint32_t){(uint32_t)bits}, sizeof value);
+    return value;
+}
+
+/* The fields of the texture t, in the file's order. */
+#define TEXTURE_FIELDS(WHOLE, REAL)                                                     \
+    WHOLE(t->texels.format.kind);                                                       \
+    WHOLE(t->texels.format.channels);                                                   \
+    WHOLE(t->texels.format.channel_bytes);                                              \
+    WHOLE(t->texels.layers);                                                            \
+    WHOLE(t->texels.is_cube);                                                           \
+    WHOLE(t->texels.level_count);                                                       \
+    for (int axis = 0; axis < 3; axis++) {                                              \
+        WHOLE(t->texels.size[axis]);                                                    \
+        WHOLE(t->sampler.outside[axis]);                                                \
+    }                                                                                   \
+    for (int channel = 0; channel < 4; channel++)                                       \
+        WHOLE(t->sampler.border[channel]);                                              \
+    WHOLE(t->sampler.normalised);                                                       \
+    WHOLE(t->sampler.as_fraction);                                                      \
+    WHOLE(t->sampler.srgb);                                                             \
+    WHOLE(t->sampler.blends_texels);                                                    \
+    WHOLE(t->sampler.blends_levels);                                                    \
+    REAL(t->sampler.level_bias);                                                        \
+    REAL(t->sampler.least_level);                                                       \
+    REAL(t->sampler.most_level);                                                        \
+    for (uint32_t i = 0; i < HD_MAX_LEVELS && (!i || i < t->texels.level_count); i++) { \
+        WHOLE(t->texels.levels[i].address);                                             \
+        WHOLE(t->texels.levels[i].row_pitch);                                           \
+        WHOLE(t->texels.levels[i].slice_pitch);                                         \
+    }
+
+void hd_record_add_texture(hd_record *record, const hd_texture *texture)
+{
+    const hd_texture *t = texture;
+#define ADD(field) hd_record_add(record, field)
+#define ADD_REAL(field) hd_record_add(record, bits_of(field))
+    TEXTURE_FIELDS(ADD, ADD_REAL)
+}
+
+void hd_record_take_texture(hd_record *record, hd_texture *texture)
+{
+    hd_texture *t = memset(texture, 0, sizeof *texture);
+#define TAKE(field) ((field) = hd_record_take(record))
+#define TAKE_REAL(field) ((field) = float_of(hd_record_take(record)))
+    TEXTURE_FIELDS(TAKE, TAKE_REAL)
+}

@@ -1,0 +1,43 @@
+/* mirror.h: finds what the host has written to managed, pinned and mapped memory.
+ *
+ * While it is recorded, the GPU works on a copy of that memory, which is at all times what a replay
+ * will hold. Whatever the GPU is about to use is first compared with the host's bytes, and a
+ * difference is a write by the host. So the cost follows the GPU's accesses and not the memory's
+ * size, the host's pages are never protected, and a host that writes during a kernel is replayed
+ * exactly. The GPU's stores go back to the host at the next boundary.
+ *
+ * An era is a stretch in which the host only polls. A page is compared at its first use in an era;
+ * the GPU cannot tell when in the era such an early write came, so it is dated to the start. After
+ * that each line is compared at its first use in a tick, which lasts to the next boundary.
+ * Threads: the GPU's may all reach lines at once. The calls here are for boundaries. */
+#pragma once
+
+#include "replay/places.h"
+
+typedef struct hd_mirror hd_mirror;
+
+/* Is told of the host's writes, by one thread at a time. */
+typedef void hd_mirror_listener(void *context, hd_stretch written, bool early);
+
+/* Takes hold of the memory. Returns NULL if the host has too little address space. */
+hd_mirror *hd_mirror_create(hd_device_memory *memory, hd_mirror_listener *listener, void *context);
+void hd_mirror_destroy(hd_mirror *mirror); /* NULL is allowed */
+
+void hd_mirror_next_era(hd_mirror *mirror);
+void hd_mirror_next_tick(hd_mirror *mirror);
+
+/* Gives the host what kernels have stored. */
+void hd_mirror_write_back(hd_mirror *mirror);
+
+/* Where the copy of a byte lies. */
+uint8_t *hd_mirror_at(const hd_mirror *mirror, uint64_t address);
+
+/* Looks for early writes. */
+void hd_mirror_scan(hd_mirror *mirror, hd_range range);
+/* The GPU is about to read the range; or to overwrite all of it, both here and on the host. */
+void hd_mirror_will_read(hd_mirror *mirror, hd_range range);
+void hd_mirror_will_overwrite(hd_mirror *mirror, hd_range range);
+
+/* Steps through the pages that kernels have changed since the last time, in order and joined, and
+ * forgets them. *at starts as 0. An empty range comes last. */
+hd_range hd_mirror_next_changed(hd_mirror *mirror, size_t *at);

@@ -1,0 +1,77 @@
+#include "replay/places.h"
+
+#include "base/quick_hash.h"
+
+static hd_stretch overlap(hd_stretch whole, hd_range range)
+{
+    uint64_t first = hd_max(whole.address, range.first);
+    uint64_t end = hd_min(whole.address + whole.bytes, range.end);
+    return first < end ? (hd_stretch){first, end - first, whole.host + (first - whole.address)}
+                       : (hd_stretch){0};
+}
+
+hd_stretch hd_allocated_within(const hd_device_memory *memory, hd_range range)
+{
+    const hd_allocations *table = &memory->allocations;
+    size_t rank = hd_allocations_rank(table, range.first);
+    hd_stretch found = {0};
+    for (size_t i = rank ? rank - 1 : 0; !found.bytes && i <= rank && i < table->sorted.count;
+         i++) {
+        const hd_allocation *block = &table->sorted.items[i].block;
+        found = overlap((hd_stretch){block->address, block->bytes, block->host}, range);
+    }
+    return found;
+}
+
+hd_stretch hd_visible_within(const hd_device_memory *memory, hd_range range)
+{
+    const hd_memory_region *region = &memory->host_visible;
+    if (range.first < HD_MAPPED_BASE && region->host)
+        return overlap((hd_stretch){region->base, region->bytes, region->host}, range);
+    return hd_allocated_within(memory, (hd_range){hd_max(range.first, HD_MAPPED_BASE), range.end});
+}
+
+uint64_t hd_address_of_box(const hd_device_memory *memory, hd_box box, hd_extent extent)
+{
+    uint64_t pointer = (uintptr_t)box.first, address = 0;
+    const hd_memory_region *regions[] = {&memory->device, &memory->host_visible};
+    for (size_t i = 0; i < HD_COUNT_OF(regions); i++)
+        if (regions[i]->host && pointer - (uintptr_t)regions[i]->host < regions[i]->bytes)
+            address = regions[i]->base + (pointer - (uintptr_t)regions[i]->host);
+    const hd_allocations *table = &memory->allocations;
+    for (size_t i = hd_allocations_rank(table, HD_MAPPED_BASE); !address && i < table->sorted.count;
+         i++) {
+        const hd_allocation *block = &table->sorted.items[i].block;
+        if (pointer - (uintptr_t)block->host < block->bytes)
+            address = block->address + (pointer - (uintptr_t)block->host);
+    }
+    uint64_t span = hd_row_offset(box, extent, extent.rows * extent.slices - 1) + extent.bytes;
+    return hd_device_memory_range(memory, address, span) ? address : 0;
+}
+
+hd_extent hd_joined_rows(hd_box box, hd_extent extent)
+{
+    uint64_t plane = extent.bytes * extent.rows;
+    bool whole = (extent.rows == 1 || box.row_pitch == extent.bytes) &&
+                 (extent.slices == 1 || box.slice_pitch == plane);
+    return whole ? (hd_extent){plane * extent.slices, 1, 1} : extent;
+}
+
+uint64_t hd_hash_box(hd_box box, hd_extent extent)
+{
+    uint64_t hash = 0;
+    for (uint64_t row = 0; row < extent.rows * extent.slices; row++)
+        hash = hd_hash_bytes(box.first + hd_row_offset(box, extent, row), extent.bytes, hash);
+    return hash;
+}
+
+uint64_t hd_hash_range(const hd_device_memory *memory, hd_range range, const uint8_t *copy,
+                       uint64_t hash)
+{
+    for (hd_stretch part; (part = hd_allocated_within(memory, range)).bytes;) {
+        const uint8_t *bytes = copy ? copy + (part.address - HD_HOST_VISIBLE_BASE) : part.host;
+        hash = hd_hash_bytes(bytes, part.bytes, hash);
+        range.first = part.address + part.bytes;
+    }
+    return hash;
+}

@@ -1,0 +1,39 @@
+/* places.h: between the GPU's addresses and the host's pointers, and boxes of bytes. */
+#pragma once
+
+#include "engine/state.h"
+
+/* Bytes that are neighbours both on the GPU and on the host. */
+typedef struct {
+    uint64_t address, bytes;
+    uint8_t *host;
+} hd_stretch;
+
+static inline bool hd_is_host_visible(uint64_t address)
+{
+    return address >= HD_HOST_VISIBLE_BASE && address < HD_LOCAL_TRAFFIC_BASE;
+}
+
+/* The first part of an allocation that lies in the range. It has no bytes if there is none. */
+hd_stretch hd_allocated_within(const hd_device_memory *memory, hd_range range);
+/* The same, of any host-visible bytes that a kernel might reach, allocated or not. */
+hd_stretch hd_visible_within(const hd_device_memory *memory, hd_range range);
+
+/* The address of the box's first byte, or 0 unless all of it lies in one allocation. */
+uint64_t hd_address_of_box(const hd_device_memory *memory, hd_box box, hd_extent extent);
+
+/* Joins the rows of a box that has no gaps, so that it is handled in one piece. */
+hd_extent hd_joined_rows(hd_box box, hd_extent extent);
+
+/* From the box's first byte to its nth row, counted through all slices. */
+static inline uint64_t hd_row_offset(hd_box box, hd_extent extent, uint64_t row)
+{
+    return row % extent.rows * box.row_pitch + row / extent.rows * box.slice_pitch;
+}
+
+uint64_t hd_hash_box(hd_box box, hd_extent extent);
+
+/* Hashes what is allocated in a range, and goes on from an earlier hash. With `copy`, the bytes are
+ * read there, where HD_HOST_VISIBLE_BASE comes first. */
+uint64_t hd_hash_range(const hd_device_memory *memory, hd_range range, const uint8_t *copy,
+                       uint64_t hash);
