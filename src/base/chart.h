@@ -11,11 +11,11 @@ typedef enum {
     HD_MARK_POINTS,
     HD_MARK_STEPS, /* y[i] holds from x[i] to x[i + 1], so x has one value more */
     HD_MARK_BARS,  /* for a chart with categories; several series stand side by side */
-} hd_mark;
+} hd_series_mark;
 
 typedef struct {
     const char *name; /* in the legend, which leaves out a series without one */
-    hd_mark mark;
+    hd_series_mark mark;
     const double *x; /* NULL means 0, 1, 2..., which are also the categories' places */
     const double *y; /* a NaN leaves a gap, as does what a log axis cannot show */
     size_t count;

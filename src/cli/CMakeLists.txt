@@ -1,5 +1,5 @@
 # All but main is a library, for the unit tests.
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(hd_cli STATIC ${sources})
 target_link_libraries(hd_cli PUBLIC hd_cuda)

@@ -132,6 +132,8 @@ static bool take_option(hd_arguments *arguments, const hd_flag_group *const *gro
         return hd_fail(err, HD_ERR_ARGUMENT, "%s needs a value: %s", found->name, found->value);
     if (!found->value && value)
         return hd_fail(err, HD_ERR_ARGUMENT, "%s takes no value", found->name);
+    if (!HD_ARRAY_PUSH(&arguments->given, (hd_given){found, value}))
+        return hd_out_of_memory(err);
     return found->apply(arguments, found, value, err);
 }
 
@@ -167,6 +169,7 @@ void hd_arguments_release(hd_arguments *arguments)
 {
     free((void *)arguments->assignments.items);
     free((void *)arguments->operands);
+    free(arguments->given.items);
     free(arguments->own);
 }
 

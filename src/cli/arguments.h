@@ -10,12 +10,18 @@
 
 typedef struct hd_flag hd_flag;
 
+typedef struct {
+    const hd_flag *flag;
+    const char *value; /* NULL for a switch */
+} hd_given;
+
 /* The strings belong to the command line. */
 typedef struct {
     hd_run_settings settings;
     hd_plugin_files plugins;
     const char *gpu; /* NULL for the default */
     HD_ARRAY(const char *) assignments;
+    HD_ARRAY(hd_given) given; /* every option, in order */
     bool help, version;
     void *own;       /* the command's: own_size bytes, zero at first */
     char **operands; /* the words that are not options; ends in NULL */

@@ -28,29 +28,6 @@ static hwloc_bitmap_t own_cpus(void)
     return cpus;
 }
 
-static uint64_t cgroup_cpus(void)
-{
-    char line[64] = "";
-    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
-    if (file) {
-        if (!fgets(line, sizeof line, file))
-            line[0] = '\0';
-        fclose(file);
-    }
-    char *rest = NULL;
-    uint64_t quota = strtoull(line, &rest, 10); /* 0 for "max" */
-    uint64_t period = strtoull(rest, NULL, 10);
-    return quota && period ? hd_max(quota / period, 1) : MOST_CPUS;
-}
-
-uint32_t hd_usable_cpus(void)
-{
-    hwloc_bitmap_t cpus = own_cpus();
-    int count = cpus ? hwloc_bitmap_weight(cpus) : 1;
-    hwloc_bitmap_free(cpus);
-    return hd_min(count, cgroup_cpus());
-}
-
 static bool load_topology(hwloc_topology_t *topology)
 {
     if (hwloc_topology_init(topology) != 0)

@@ -3,12 +3,10 @@
 
 #include <stdint.h>
 
+#include "base/cpus.h"
 #include "heddle/error.h"
 
 typedef struct hd_placement hd_placement;
-
-/* The CPUs that the calling thread may use, or fewer if its cgroup grants less time than that. */
-uint32_t hd_usable_cpus(void);
 
 /* Plans for the calling thread's CPUs: whole cores first, then their sibling threads. The caller
  * owns the result. Returns NULL on failure. */
