@@ -2,12 +2,23 @@
 #include "lower/expansions.h"
 
 /* An op takes the first row that suits it. With none it is one instruction. */
-typedef enum { ANY, FLUSHES, UNSIGNED, WIDE, RECIPROCAL, FIXED_FIELD, EXTENDS } condition;
+typedef enum {
+    ANY,
+    FLUSHES,
+    UNSIGNED,
+    WIDE,
+    RECIPROCAL,
+    FIXED_FIELD,
+    BY_LITERAL,
+    EXTENDS
+} condition;
 
 typedef struct {
     condition when;
     hd_expansion expansion;
 } row;
+
+enum { MOST_ROWS = 3 };
 
 /* clang-format off */
 #define PLAIN(weight) {{ANY, {weight}}}
@@ -15,12 +26,12 @@ typedef struct {
 /* Without .ftz, subnormal numbers are scaled on the way in and out. */
 #define SCALED(weight, depth) {{FLUSHES, {1}}, {ANY, {weight, depth}}}
 
-static const row rows[HD_OP_COUNT][2] = {
+static const row rows[HD_OP_COUNT][MOST_ROWS] = {
     [HD_OP_MOV64] = PLAIN(2),   [HD_OP_SEL64] = PLAIN(2),  [HD_OP_ISETP64] = PLAIN(2),
     [HD_OP_IADD64] = PLAIN(2),  [HD_OP_ISUB64] = PLAIN(2), [HD_OP_LEA64] = PLAIN(2),
     [HD_OP_AND64] = PLAIN(2),   [HD_OP_OR64] = PLAIN(2),   [HD_OP_XOR64] = PLAIN(2),
     [HD_OP_SHL64] = PLAIN(2),   [HD_OP_SHR64] = PLAIN(2),
-    [HD_OP_IMAD64] = PLAIN(4),  [HD_OP_IMAD_HI64] = PLAIN(7),
+    [HD_OP_IMAD64] = {{BY_LITERAL, {3}}, {ANY, {4}}}, [HD_OP_IMAD_HI64] = PLAIN(7),
     [HD_OP_IMIN64] = {{ANY, {4, 1}}}, [HD_OP_IMAX64] = {{ANY, {4, 1}}},
     [HD_OP_IABS64] = {{ANY, {5, 1}}},
     [HD_OP_DMIN] = {{ANY, {6, 2}}},   [HD_OP_DMAX] = {{ANY, {6, 2}}},
@@ -31,8 +42,8 @@ static const row rows[HD_OP_COUNT][2] = {
     [HD_OP_CLZ] = {{WIDE, {5, 3}}, {ANY, {2, 1}}},
     [HD_OP_POPC] = {{WIDE, {3, 2}}},
 
-    [HD_OP_IDIV] = {{UNSIGNED, {18}}, {ANY, {24}}},
-    [HD_OP_IREM] = {{UNSIGNED, {17}}, {ANY, {22}}},
+    [HD_OP_IDIV] = {{BY_LITERAL, {15}}, {UNSIGNED, {18}}, {ANY, {24}}},
+    [HD_OP_IREM] = {{BY_LITERAL, {13}}, {UNSIGNED, {17}}, {ANY, {22}}},
     [HD_OP_IDIV64] = {BRANCHING(85)},
     [HD_OP_IREM64] = {BRANCHING(85)},
     [HD_OP_FDIV] = {BRANCHING(8)},
@@ -70,6 +81,8 @@ static bool holds(const hd_lowering *l, const hd_ir_op *op, condition when)
         return has_source(l, op, 0, UINT64_C(0x3ff0000000000000));
     case FIXED_FIELD:
         return hd_ir_sources(op)[op->source_count - 2].kind == HD_OPERAND_LITERAL;
+    case BY_LITERAL:
+        return hd_ir_sources(op)[1].kind == HD_OPERAND_LITERAL;
     case EXTENDS:
         return has_source(l, op, 1, 1);
     default:
@@ -81,7 +94,7 @@ hd_expansion hd_expansion_of(const hd_lowering *l, const hd_ir_op *op)
 {
     if (op->code >= HD_OP_COUNT)
         return (hd_expansion){.weight = op->code != HD_IR_LABEL && op->code != HD_IR_REMOVED};
-    for (const row *r = rows[op->code]; r < rows[op->code] + 2 && r->expansion.weight; r++)
+    for (const row *r = rows[op->code]; r < rows[op->code] + MOST_ROWS && r->expansion.weight; r++)
         if (holds(l, op, r->when))
             return r->expansion;
     return (hd_expansion){.weight = 1};

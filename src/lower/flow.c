@@ -142,13 +142,11 @@ hd_live_set hd_live_set_make(const hd_ir_function *f)
                          .classes = hd_find_classes(f)};
 }
 
-static const uint32_t words_of_class[HD_CLASS_COUNT] = {[HD_CLASS_WORD] = 1, [HD_CLASS_DOUBLE] = 2};
-
 static void add_live(hd_live_set *live, uint32_t reg)
 {
     if (hd_is_live(live, reg))
         return;
-    live->words += words_of_class[live->classes[reg]];
+    live->words += hd_words_in(live->classes[reg]);
     live->position[reg] = live->count;
     live->members[live->count++] = reg;
 }
@@ -157,7 +155,7 @@ static void drop_live(hd_live_set *live, uint32_t reg)
 {
     if (!hd_is_live(live, reg))
         return;
-    live->words -= words_of_class[live->classes[reg]];
+    live->words -= hd_words_in(live->classes[reg]);
     uint32_t last = live->members[--live->count];
     live->members[live->position[reg]] = last;
     live->position[last] = live->position[reg];
@@ -171,11 +169,16 @@ void hd_live_at_end(hd_live_set *live, const hd_flow *flow, const hd_lists *live
             add_live(live, *s.at);
 }
 
-void hd_live_step_back(hd_live_set *live, hd_ir_op *op)
+void hd_live_drop_results(hd_live_set *live, const hd_ir_op *op)
 {
     for (unsigned k = 0; k < op->result_count; k++)
         if (hd_is_register(op->operands[k]) && hd_ir_kills(op, k))
             drop_live(live, op->operands[k].index);
+}
+
+void hd_live_step_back(hd_live_set *live, hd_ir_op *op)
+{
+    hd_live_drop_results(live, op);
     for (unsigned k = 0; k <= op->source_count; k++)
         if (hd_is_register(*hd_ir_input(op, k)))
             add_live(live, hd_ir_input(op, k)->index);

@@ -40,6 +40,7 @@ typedef struct {
 hd_live_set hd_live_set_make(const hd_ir_function *f);
 void hd_live_at_end(hd_live_set *live, const hd_flow *flow, const hd_lists *live_in,
                     uint32_t block);
+void hd_live_drop_results(hd_live_set *live, const hd_ir_op *op); /* the first half of a step */
 void hd_live_step_back(hd_live_set *live, hd_ir_op *op);
 
 static inline bool hd_is_live(const hd_live_set *live, uint32_t reg)

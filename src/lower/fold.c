@@ -80,6 +80,13 @@ static void fold_addition(const hd_walk *walk, hd_ir_op *op)
         s[0] = s[1];
         s[1] = literal;
     }
+    const hd_ir_op *inner = hd_nearby(walk, s[0], op->code);
+    uint64_t first = 0, second = 0;
+    if (inner && !inner->mods.saturate && hd_ir_is_literal(walk->lowering, s[1], &second) &&
+        hd_ir_is_literal(walk->lowering, hd_ir_sources(inner)[1], &first)) {
+        s[0] = hd_ir_sources(inner)[0];
+        s[1] = hd_ir_literal(walk->lowering, s[1].class, first + second);
+    }
     if (hd_equals(walk, s[1], 0))
         become_copy(walk, op, s[0]);
 }

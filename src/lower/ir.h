@@ -16,6 +16,9 @@ enum {
     HD_MAX_SPACE_BYTES = 1 << 30, /* of shared, local or constant variables */
 };
 
+/* What ptxas uses beyond the live values, such as a stack pointer. */
+enum { HD_RESERVED_REGISTERS = 4 };
+
 /* Opcodes that only exist here. */
 enum {
     HD_IR_REMOVED = HD_OP_COUNT, /* until the pass ends */
@@ -38,6 +41,7 @@ enum {
 enum {
     HD_NOTE_STRONG = 1 << 0,    /* a volatile, scoped or atomic access: it stays, and stays put */
     HD_NOTE_READ_ONLY = 1 << 1, /* a load of memory that the kernel does not write */
+    HD_NOTE_NO_UNROLL = 1 << 2, /* of a label: the loop that it heads stays as it is */
 };
 
 /* Fields without a comment are those of hd_op. */
@@ -67,7 +71,8 @@ typedef struct {
     HD_ARRAY(hd_uniform) uniforms;
     HD_ARRAY(const char *) files;
     hd_index_map file_indices;
-    size_t op_count; /* selected so far */
+    size_t op_count;         /* selected so far */
+    uint32_t register_limit; /* per thread, as the kernel's directives bound it */
 } hd_lowering;
 
 typedef struct {
@@ -94,6 +99,11 @@ hd_operand hd_ir_uniform(hd_lowering *l, hd_uniform_kind kind, hd_type type, uin
 static inline hd_operand hd_fixed(uint32_t index)
 {
     return (hd_operand){HD_OPERAND_FIXED, HD_CLASS_WORD, index};
+}
+
+static inline uint8_t hd_words_in(hd_class class)
+{
+    return class == HD_CLASS_DOUBLE ? 2 : class == HD_CLASS_WORD;
 }
 
 static inline bool hd_is_register(hd_operand operand)

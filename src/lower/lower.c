@@ -8,8 +8,7 @@
 #include "lower/selection.h"
 
 enum {
-    SIMPLIFY_ROUNDS = 2,    /* inlining needs the second */
-    RESERVED_REGISTERS = 4, /* what ptxas uses beyond the live values, such as a stack pointer */
+    SIMPLIFY_ROUNDS = 2, /* inlining needs the second */
     HARDWARE_REGISTERS = 255,
     BLOCK_REGISTERS = 65536, /* ptxas keeps a block of .maxntid threads within this */
 };
@@ -26,20 +25,33 @@ static void run(hd_ir_function *f, void (*pass)(hd_ir_function *))
     end_pass(f);
 }
 
+static void simplify(hd_ir_function *f)
+{
+    run(f, hd_tidy_branches);
+    run(f, hd_coalesce_moves);
+    run(f, hd_propagate);
+    run(f, hd_remove_dead_code);
+}
+
 static hd_ir_function *lower_routine(hd_plan *plan, uint32_t routine, uint32_t frame_start)
 {
     hd_ir_function *f = hd_select_routine(plan, routine, frame_start);
-    for (int round = 0; round < SIMPLIFY_ROUNDS; round++) {
-        run(f, hd_tidy_branches);
-        run(f, hd_coalesce_moves);
-        run(f, hd_propagate);
-        run(f, hd_remove_dead_code);
-    }
+    for (int round = 0; round < SIMPLIFY_ROUNDS; round++)
+        simplify(f);
     run(f, hd_tidy_branches);
     run(f, hd_fuse);
     run(f, hd_remove_dead_code);
     run(f, hd_coalesce_moves);
-    run(f, hd_hoist_loads);
+    run(f, hd_predicate_branches);
+    run(f, hd_tidy_branches);
+    size_t rolled = f->ops.count;
+    run(f, hd_unroll_loops);
+    if (f->ops.count > rolled) {
+        simplify(f);
+        run(f, hd_tidy_branches);
+    }
+    run(f, hd_merge_shared_loads);
+    run(f, hd_schedule);
     hd_save_across_calls(f, plan, routine);
     run(f, hd_flag_loops);
     run(f, hd_find_rejoins);
@@ -140,7 +152,7 @@ static void describe_kernel(hd_lowering *l, const hd_image *image, const hd_symb
         threads_in(function->required_block[0] ? function->required_block : function->max_block);
 }
 
-static void estimate_hardware_registers(hd_program *program, const hd_ptx_function *kernel)
+static uint32_t register_limit(const hd_program *program, const hd_ptx_function *kernel)
 {
     uint64_t limit = HARDWARE_REGISTERS;
     if (kernel->max_registers)
@@ -148,19 +160,20 @@ static void estimate_hardware_registers(hd_program *program, const hd_ptx_functi
     if (program->max_threads) /* they are handed out in eights, to whole warps */
         limit = hd_min(limit,
                        BLOCK_REGISTERS / hd_round_up(program->max_threads, HD_WARP_LANES) / 8 * 8);
-    program->hardware_registers =
-        (uint32_t)hd_max(hd_min(program->hardware_registers + RESERVED_REGISTERS, limit), 1);
+    return (uint32_t)hd_max(limit, 1);
 }
 
 static void lower_kernel(hd_lowering *l, hd_image *image, hd_symbol *kernel)
 {
     hd_program *program = l->program;
     describe_kernel(l, image, kernel);
+    l->register_limit = register_limit(program, kernel->function);
     hd_plan *plan = hd_make_plan(l, image, kernel);
     lower_routines(plan);
     if (program->needs_stack)
         program->local_bytes = (uint32_t)hd_round_up(program->local_bytes, HD_STACK_ALIGNMENT);
-    estimate_hardware_registers(program, kernel->function);
+    program->hardware_registers =
+        (uint32_t)hd_min(program->hardware_registers + HD_RESERVED_REGISTERS, l->register_limit);
     hd_assemble(plan);
 
     const uint32_t *registers = program->registers;

@@ -13,11 +13,15 @@ void hd_propagate(hd_ir_function *f);
 /* Merges an op with one that feeds it, where the machine has one op for both. */
 void hd_fuse(hd_ir_function *f);
 void hd_remove_dead_code(hd_ir_function *f);
+/* Replaces branches round a few ops with guards. */
+void hd_predicate_branches(hd_ir_function *f);
+void hd_unroll_loops(hd_ir_function *f);
+void hd_merge_shared_loads(hd_ir_function *f);
 
 /* Keeps live registers on the stack across each call that may come back into this routine. */
 void hd_save_across_calls(hd_ir_function *f, const hd_plan *plan, uint32_t routine);
-/* Starts the independent loads of a basic block together. */
-void hd_hoist_loads(hd_ir_function *f);
+/* Reorders the ops between branches and barriers, so that loads and long chains start early. */
+void hd_schedule(hd_ir_function *f);
 /* Sets the flags of program.h that describe waiting. */
 void hd_flag_loops(hd_ir_function *f);
 /* Sets each branch's rejoin. No op may move afterwards. */

@@ -123,8 +123,11 @@ void hd_select_body(hd_builder *b)
     for (uint32_t i = 0; i <= body->instruction_count; i++) {
         if (i < body->instruction_count)
             set_place(b, &body->instructions[i]);
-        for (; label < body->label_count && body->labels[label].position == i; label++)
+        for (; label < body->label_count && body->labels[label].position == i; label++) {
             hd_place_label(b, b->first_label + label);
+            if (body->labels[label].no_unroll)
+                b->f->ops.items[b->f->ops.count - 1].notes = HD_NOTE_NO_UNROLL;
+        }
         for (; variable < body->variable_count && body->variables[variable].position == i;
              variable++)
             hd_clear_parameter(b, variable);

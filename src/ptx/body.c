@@ -346,7 +346,8 @@ static void statement(parser *p)
     } else if (hd_lex_accept_dotted(lex, "loc")) {
         location(p);
     } else if (hd_lex_accept_dotted(lex, "pragma")) {
-        hd_ptx_parse_pragma(lex);
+        if (hd_ptx_parse_pragma(lex) && p->labels.count)
+            p->labels.items[p->labels.count - 1].no_unroll = true;
     } else if (hd_ptx_at_space(lex)) {
         declaration(p);
     } else if (!hd_lex_accept(lex, ';')) {

@@ -176,12 +176,15 @@ hd_ptx_signature hd_ptx_parse_signature(hd_lexer *lex, hd_arena *arena, hd_text 
     return lex->failed ? (hd_ptx_signature){0} : signature;
 }
 
-void hd_ptx_parse_pragma(hd_lexer *lex)
+bool hd_ptx_parse_pragma(hd_lexer *lex)
 {
+    bool no_unroll = false;
     do
-        hd_lex_expect_kind(lex, HD_TOKEN_STRING, "a string");
+        no_unroll |=
+            hd_text_is(hd_lex_expect_kind(lex, HD_TOKEN_STRING, "a string").text, "nounroll");
     while (hd_lex_accept(lex, ','));
     hd_lex_expect(lex, ';');
+    return no_unroll;
 }
 
 static void shape(hd_lexer *lex, uint32_t extent[3])

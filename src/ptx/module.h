@@ -95,6 +95,7 @@ typedef enum {
 typedef struct {
     hd_ptx_label_kind kind;
     uint32_t position;      /* the instruction that it names, or the count of them */
+    bool no_unroll;         /* .pragma "nounroll" follows it */
     hd_ptx_operand targets; /* in its parts */
     hd_ptx_signature prototype;
 } hd_ptx_label;

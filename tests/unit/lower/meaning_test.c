@@ -1,6 +1,6 @@
 /* Random kernels must compute the same before and after lowering. They have what the passes could
  * get wrong: registers written once, often or never, guards, tangled branches, aliasing accesses,
- * and inlined, real and recursive calls. */
+ * shared words at every alignment, counted loops, and inlined, real and recursive calls. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -11,7 +11,9 @@
 enum { WORDS = 24, DOUBLES = 6, PREDICATES = 5, MAX_STATEMENTS = 60, SLOTS = 8, FUEL = 12 };
 
 /* A statement's text. Its fields: $r, $s and $t are words, $d, $e and $f doubles, $p, $q and $u
- * predicates; $k is a small constant, $o the offset of an even slot, and $l a label. */
+ * predicates; $k is a small constant, $o the offset of an even slot, $w that of any word, and $l a
+ * label. %r58 points into shared memory, %r59 is a zero that lowering cannot see, and %r60 counts
+ * from $a by $b while $c holds against $z. */
 /* clang-format off */
 #define FORMS(X) \
     X(CONSTANT, "mov.u32 $r, $k;",              R = K) \
@@ -43,11 +45,22 @@ enum { WORDS = 24, DOUBLES = 6, PREDICATES = 5, MAX_STATEMENTS = 60, SLOTS = 8, 
     X(STORE,    "st.global.u32 [%d7+$o], $s;",  m->memory[O] = S) \
     X(SCATTER,  "and.b32 %r63, $s, 7; mul.wide.u32 %d6, %r63, 4; add.s64 %d6, %d6, %d7;" \
                 "add.s64 %d6, %d6, 4; st.global.u32 [%d6], $t;", m->memory[(S & 7) + 1] = T) \
+    X(SHARED,   "ld.shared.u32 $r, [%r58+$w];", R = m->shared[m->base / 4 + s->word]) \
+    X(PUBLISH,  "st.shared.u32 [%r58+$w], $s;", m->shared[m->base / 4 + s->word] = S) \
+    X(REBASE,   "shl.b32 %r63, $s, $k; shl.b32 %r63, %r63, 2; and.b32 %r58, %r63, 63;", \
+                m->base = S << K << 2 & 63) \
+    X(STAGGER,  "and.b32 %r63, $s, 3; mad.lo.u32 %r58, %r63, 16, $w;", \
+                m->base = (S & 3) * 16 + 4 * s->word) \
+    X(COUNT,    "add.s32 $r, $s, %r60;",        R = S + m->counter) \
     X(INLINED,  "call ($r), mix, ($s, $e);",    R = mix(S, E)) \
     X(RECURSE,  "call ($r), down, ($k, $s);",   R = down(K, S)) \
     X(FORWARD,  "bra $l;",                      *next = s->label) \
     X(BACKWARD, "bra back$n;",                  *next = ++m->laps < FUEL ? s->label : *next) \
-    X(FINISH,   "ret;",                         *next = UINT32_MAX)
+    X(FINISH,   "ret;",                         *next = UINT32_MAX) \
+    X(START,    "add.s32 %r60, %r59, $a; add.s32 %r61, %r59, $z;", m->counter = s->loop.start) \
+    X(BEGIN,    "mov.u32 %r60, $a; mov.u32 %r61, $z;",             m->counter = s->loop.start) \
+    X(REPEAT,   "add.s32 %r60, %r60, $b; setp.$c %p5, %r60, %r61; @%p5 bra $l;", \
+                *next = goes_on(&s->loop, &m->counter) ? s->label : *next)
 
 static const char functions[] =
     ".func (.reg .u32 y) mix(.reg .u32 x, .reg .u64 w) { .reg .pred big; .reg .u32 low;\n"
@@ -75,14 +88,30 @@ typedef enum { FORMS(AS_ENUM) FORM_COUNT } form;
 #define AS_TEXT(id, text, meaning) (text),
 static const char *const texts[] = {FORMS(AS_TEXT)};
 
+/* The index of a test is its hd_comparison. */
+static const char *const tests_of_loops[] = {NULL, "lt", "eq", "le", "gt", "ne", "ge"};
+
+typedef struct {
+    uint32_t start, step, bound, test;
+    bool is_signed;
+} loop;
+
+static bool goes_on(const loop *l, uint32_t *counter)
+{
+    *counter += l->step;
+    uint32_t bias = l->is_signed ? 1U << 31 : 0, a = *counter ^ bias, b = l->bound ^ bias;
+    return l->test & (a < b ? HD_CMP_LT : a == b ? HD_CMP_EQ : HD_CMP_GT);
+}
+
 typedef struct {
     form form;
+    loop loop;
     int guard; /* a predicate's number plus 1, negative if negated; or 0 */
-    uint32_t words[3], doubles[3], predicates[3], constant, slot, label;
+    uint32_t words[3], doubles[3], predicates[3], constant, slot, word, label;
 } statement;
 
 typedef struct {
-    uint32_t words[WORDS], memory[MEMORY_WORDS], laps;
+    uint32_t words[WORDS], memory[MEMORY_WORDS], shared[SHARED_WORDS], laps, base, counter;
     uint64_t doubles[DOUBLES];
     bool predicates[PREDICATES];
 } machine;
@@ -142,6 +171,15 @@ static void print_field(FILE *out, const statement *s, uint32_t position, char f
         fprintf(out, "%%d%u", s->doubles[field - 'd']);
     else if (field == 'p' || field == 'q' || field == 'u')
         fprintf(out, "%%p%u", s->predicates[field == 'u' ? 2 : field - 'p']);
+    else if (field == 'a' || field == 'b' || field == 'z')
+        fprintf(out, "%u",
+                field == 'a'   ? s->loop.start
+                : field == 'b' ? s->loop.step
+                               : s->loop.bound);
+    else if (field == 'c')
+        fprintf(out, "%s.%c32", tests_of_loops[s->loop.test], s->loop.is_signed ? 's' : 'u');
+    else if (field == 'w')
+        fprintf(out, "%u", 4 * s->word);
     else if (field == 'l')
         fprintf(out, "L%u", s->label);
     else
@@ -155,7 +193,9 @@ static char *print_kernel(const statement *statements, uint32_t count, uint64_t 
     FILE *out = open_memstream(&text, &length);
     assert_non_null(out);
     fprintf(out, "%s%s.entry k(.param .u64 p) { %s\n", HEADER, functions, REGISTERS);
-    fputs("ld.param.u64 %d7, [p]; mov.u32 %r62, 0;\n", out);
+    fputs("ld.param.u64 %d7, [p]; mov.u32 %r62, 0; mov.u32 %r58, 0;"
+          "ld.global.u32 %r59, [%d7+60];\n",
+          out);
     for (uint32_t i = 0; i < count; i++) {
         const statement *s = &statements[i];
         fprintf(out, "L%u: ", i);
@@ -199,8 +239,9 @@ static uint32_t below(uint64_t *seed, uint32_t limit)
 /* Sources are often the results of the statement before, so that there is something to fuse. */
 static statement random_statement(uint64_t *seed, const statement *before, uint32_t words)
 {
-    statement s = {.form = below(seed, FORM_COUNT), .constant = below(seed, 4)};
+    statement s = {.form = below(seed, START), .constant = below(seed, 4)};
     s.slot = 2 * below(seed, SLOTS / 2);
+    s.word = below(seed, 4) ? (before->word + 1) % 8 : below(seed, 8);
     for (int i = 0; i < 3; i++) {
         bool chained = i > 0 && below(seed, 2);
         s.words[i] = chained ? before->words[0] : below(seed, words);
@@ -209,9 +250,60 @@ static statement random_statement(uint64_t *seed, const statement *before, uint3
     }
     if (below(seed, 4) == 0)
         s.form = below(seed, 2) ? LOAD : COPY;
-    if (s.form != SCATTER && below(seed, 8) < (s.form >= FORWARD ? 7U : 1U))
+    if (before->form == SHARED && below(seed, 4))
+        s.form = SHARED;
+    bool is_several = s.form == SCATTER || s.form == REBASE || s.form == STAGGER;
+    if (!is_several && below(seed, 8) < (s.form >= FORWARD ? 7U : 1U))
         s.guard = (1 + (int)below(seed, PREDICATES)) * (below(seed, 2) ? 1 : -1);
     return s;
+}
+
+/* One that ends within a few laps, often near a place where its counter would wrap. */
+static loop random_loop(uint64_t *seed)
+{
+    enum { MOST_LAPS = 14 };
+    for (;;) {
+        loop l = {.start = (below(seed, 2) << 31) + below(seed, 64) - 32};
+        l.step = below(seed, 9) - 4;
+        l.bound =
+            l.start + below(seed, MOST_LAPS) * l.step + (below(seed, 2) ? below(seed, 9) - 4 : 0);
+        l.test = 1 + below(seed, HD_COUNT_OF(tests_of_loops) - 1);
+        l.is_signed = below(seed, 2);
+        for (uint32_t lap = 0, counter = l.start; lap < MOST_LAPS; lap++)
+            if (!goes_on(&l, &counter))
+                return l;
+    }
+}
+
+/* Its body has no calls and no way in but through its start. */
+static void add_loop(uint64_t *seed, statement *statements, uint32_t count)
+{
+    uint32_t first = below(seed, count - 1);
+    uint32_t last = first + 1 + below(seed, (uint32_t)hd_min(count - 1 - first, 12));
+    for (uint32_t i = 0; i < count; i++) {
+        statement *s = &statements[i];
+        bool inside = i > first && i < last;
+        if (inside && s->form >= INLINED && s->form != FORWARD)
+            s->form = COUNT;
+        if (inside)
+            s->label = (uint32_t)hd_min(s->label, last);
+        else if (s->label > first && s->label <= last)
+            s->label = i < first ? last + 1 : first;
+    }
+    loop l = random_loop(seed);
+    statements[first] = (statement){.form = below(seed, 2) ? START : BEGIN, .loop = l};
+    statements[last] = (statement){.form = REPEAT, .loop = l, .label = first + 1};
+}
+
+/* How many kernels the reshaping passes have changed, lest the test be idle. */
+static unsigned merged, unrolled;
+
+static void note_reshaping(const hd_program *program)
+{
+    for (const hd_op *op = program->ops; op < program->ops + program->op_count; op++) {
+        merged += op->code == HD_OP_LDS && op->mods.count > 1;
+        unrolled += op->code == HD_OP_ISUB && op->mods.type == HD_TYPE_NONE;
+    }
 }
 
 static void check_random_kernel(uint64_t seed)
@@ -225,15 +317,20 @@ static void check_random_kernel(uint64_t seed)
                            : i + 1 + below(&seed, (uint32_t)hd_min(count - i, 8));
         statements[i] = before;
     }
+    if (count > 1 && below(&seed, 2))
+        add_loop(&seed, statements, count);
     uint64_t shown = next_random(&seed);
     machine expected = {0};
     for (int i = 0; i < SLOTS; i++)
         expected.memory[i] = below(&seed, 2) ? below(&seed, 200) : (uint32_t)next_random(&seed);
+    for (uint32_t i = 0; i < SHARED_WORDS; i++)
+        expected.shared[i] = i;
     machine got = expected;
     evaluate(&expected, statements, count, shown);
 
     char *text = print_kernel(statements, count, shown);
     const hd_program *program = lower(text);
+    note_reshaping(program);
     run_one_thread(program, got.memory);
     if (memcmp(got.memory, expected.memory, sizeof got.memory) != 0) {
         printf("%s\n%s", text, listing_of(program));
@@ -248,6 +345,7 @@ static void lowering_keeps_the_meaning_of_random_kernels(void **state)
         check_random_kernel(seed);
         release_kernels(state);
     }
+    assert_true(merged > 100 && unrolled > 100);
 }
 
 int main(void)

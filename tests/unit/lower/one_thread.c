@@ -10,6 +10,7 @@ typedef struct {
     const hd_program *program;
     uint64_t registers[HD_CLASS_COUNT][MAX_REGISTERS];
     uint8_t local[LOCAL_BYTES], *global;
+    uint32_t shared[SHARED_WORDS];
 } thread;
 
 static uint64_t read_operand(const thread *t, hd_operand operand)
@@ -44,7 +45,7 @@ static uint64_t compute(const hd_op *op, const uint64_t *v)
     switch (op->code) {
     case HD_OP_MOV:  case HD_OP_MOV64: case HD_OP_PMOV: case HD_OP_LOW: return v[0];
     case HD_OP_IADD: case HD_OP_IADD64: return v[0] + v[1];
-    case HD_OP_ISUB:                    return v[0] - v[1];
+    case HD_OP_ISUB: case HD_OP_ISUB64: return v[0] - v[1];
     case HD_OP_IMAD:                    return v[0] * v[1] + v[2];
     case HD_OP_AND:  case HD_OP_PAND:   return v[0] & v[1];
     case HD_OP_POR:                     return v[0] | v[1];
@@ -53,12 +54,12 @@ static uint64_t compute(const hd_op *op, const uint64_t *v)
     case HD_OP_SHR64:                   return v[0] >> v[1];
     case HD_OP_LEA:  case HD_OP_LEA64:  return (v[0] << v[1]) + v[2];
     case HD_OP_IMIN: case HD_OP_IMIN64: return hd_min(v[0], v[1]);
-    case HD_OP_SEL:                     return v[2] ? v[0] : v[1];
+    case HD_OP_SEL:  case HD_OP_SEL64:  return v[2] ? v[0] : v[1];
     case HD_OP_HIGH:                    return v[0] >> 32;
     case HD_OP_PACK64:                  return v[0] | v[1] << 32;
     case HD_OP_I2I:                     return widen(v[0], op->mods.from);
     case HD_OP_IMAD_WIDE: return widen(v[0], op->mods.type) * widen(v[1], op->mods.type) + v[2];
-    case HD_OP_ISETP:     return compare(op, v);
+    case HD_OP_ISETP: case HD_OP_ISETP64: return compare(op, v);
     default:
         fail_msg("unexpected op %s", hd_op_table[op->code].name);
         return 0;
@@ -69,13 +70,16 @@ static uint64_t compute(const hd_op *op, const uint64_t *v)
 static void access_memory(thread *t, const hd_op *op, const uint64_t *v)
 {
     bool is_local = op->code == HD_OP_LDL || op->code == HD_OP_STL;
+    bool is_shared = op->code == HD_OP_LDS || op->code == HD_OP_STS;
+    uint8_t *memory = is_local ? t->local : is_shared ? (uint8_t *)t->shared : t->global;
+    size_t size = is_local ? LOCAL_BYTES : is_shared ? sizeof t->shared : 4 * MEMORY_WORDS;
     size_t bytes = hd_type_table[op->mods.type].bytes;
     uint64_t at = v[0] + (uint64_t)op->offset;
-    at = is_local ? (uint32_t)at : at - BASE;
-    assert_in_range(at, 0, (is_local ? LOCAL_BYTES : 4 * MEMORY_WORDS) - op->mods.count * bytes);
+    at = is_local || is_shared ? (uint32_t)at : at - BASE;
+    assert_in_range(at, 0, size - op->mods.count * bytes);
     assert_int_equal(at % (op->mods.count * bytes), 0);
     for (unsigned i = 0; i < op->mods.count; i++) {
-        uint8_t *place = (is_local ? t->local : t->global) + at + i * bytes;
+        uint8_t *place = memory + at + i * bytes;
         if (op->result_count)
             memcpy(&t->registers[op->operands[i].class][op->operands[i].index], place, bytes);
         else
@@ -110,6 +114,8 @@ void run_one_thread(const hd_program *program, uint32_t memory[MEMORY_WORDS])
     memset(&t, 0xa5, sizeof t);
     if (program->reads_unwritten)
         memset(t.registers, 0, sizeof t.registers);
+    for (uint32_t i = 0; i < SHARED_WORDS; i++)
+        t.shared[i] = i;
     t.program = program;
     t.global = (uint8_t *)memory;
     for (int class = 0; class < HD_CLASS_COUNT; class ++)

@@ -4,6 +4,7 @@
 
 #include "isa/program.h"
 
+enum { SHARED_WORDS = 32 }; /* each starts as its own index */
 enum { MEMORY_WORDS = 96 };
 
 /* The kernel's one parameter points at `memory`. Registers and local memory start as garbage,
