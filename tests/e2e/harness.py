@@ -8,7 +8,8 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -91,6 +92,14 @@ def execute(*command: object, env: Mapping[str, str] | None = None, cwd: Path | 
             os.killpg(process.pid, signal.SIGKILL)
             raise
     return Run(process.returncode, stdout, stderr)
+
+
+def wait_until(condition: Callable[[], object]) -> None:
+    """A hang fails the test."""
+    deadline = time.monotonic() + HANG_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline, "the wait never ended"
+        time.sleep(0.05)
 
 
 def heddle(*arguments: object) -> Run:
