@@ -25,6 +25,7 @@ HD_API bool hd_report_json(const hd_sim *sim, const char *path, hd_error *err);
 /* These write as hd_report_json does; docs/reports.md describes them. The table has a row for each
  * launch. The page and the timeline fail without hd_sim_gather_profile. */
 HD_API bool hd_report_csv(const hd_sim *sim, const char *path, hd_error *err);
+HD_API bool hd_report_html(const hd_sim *sim, const char *path, hd_error *err);
 HD_API bool hd_report_timeline(const hd_sim *sim, const char *path, hd_error *err);
 
 /* Writes cu0.csv and so on, making the folder if need be. Needs hd_sim_count_pages. */

@@ -91,7 +91,7 @@ static void fit_axes(canvas *c)
         }
     }
     c->x = axis_over(x, &chart->x, c->width / 80);
-    c->y = axis_over(y, &chart->y, c->height / 50);
+    c->y = axis_over(y, &chart->y, c->height / 36);
     if (only_steps && x.most > 0) /* they fill the plot */
         c->x.high = x.most;
     if (chart->category_count)
@@ -289,6 +289,20 @@ static void draw_series(const canvas *c, const hd_series *series)
         draw_dots(c, series);
 }
 
+void hd_chart_open(FILE *out, unsigned width, unsigned height, const char *title)
+{
+    fprintf(out,
+            "<svg xmlns='http://www.w3.org/2000/svg' role='img' width='%u' height='%u' "
+            "viewBox='0 0 %u %u' font-family='Helvetica,Arial,sans-serif' font-size='12' "
+            "fill='#222'>\n<rect width='100%%' height='100%%' fill='#fff'/>\n",
+            width, height, width, height);
+    if (title) {
+        fputs("<text x='8' y='17' font-size='13' font-weight='bold'>", out);
+        hd_write_markup_cut(out, title, width / LETTER);
+        fputs("</text>\n", out);
+    }
+}
+
 void hd_chart_write(FILE *out, const hd_chart *chart)
 {
     locale_t before = hd_c_locale_enter();
@@ -298,15 +312,7 @@ void hd_chart_write(FILE *out, const hd_chart *chart)
                 .height = chart->height ? fmax(chart->height, 120) : 360};
     fit_axes(&c);
     lay_out(&c);
-    fprintf(out,
-            "<svg xmlns='http://www.w3.org/2000/svg' role='img' width='%.0f' height='%.0f' "
-            "viewBox='0 0 %.0f %.0f' font-family='Helvetica,Arial,sans-serif' font-size='12' "
-            "fill='#222'>\n<rect width='100%%' height='100%%' fill='#fff'/>\n",
-            c.width, c.height, c.width, c.height);
-    if (chart->title) {
-        fputs("<text x='8' y='17' font-size='13' font-weight='bold'", out);
-        end_text(&c, chart->title, (size_t)c.width / LETTER);
-    }
+    hd_chart_open(out, (unsigned)c.width, (unsigned)c.height, chart->title);
     lay_out_legend(&c, title_height(chart), true);
     draw_axes(&c);
     for (size_t s = 0; s < chart->series_count; s++)

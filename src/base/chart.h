@@ -42,5 +42,8 @@ typedef struct {
 /* A failed write shows in the stream's error flag. */
 void hd_chart_write(FILE *out, const hd_chart *chart);
 
+/* Starts a drawing in the same style, for the caller to fill and to end with </svg>. */
+void hd_chart_open(FILE *out, unsigned width, unsigned height, const char *title);
+
 /* The colour that the series at this index gets by default. */
 const char *hd_chart_colour(size_t index);

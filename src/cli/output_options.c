@@ -15,6 +15,11 @@ HD_FLAG_HANDLER(set_csv)
     return hd_read_path(self, value, arguments->settings.csv, err);
 }
 
+HD_FLAG_HANDLER(set_html)
+{
+    return hd_read_path(self, value, arguments->settings.html, err);
+}
+
 HD_FLAG_HANDLER(set_timeline)
 {
     return hd_read_path(self, value, arguments->settings.timeline, err);
@@ -94,6 +99,7 @@ HD_FLAG_HANDLER(set_quiet)
 static const hd_flag flags[] = {
     {"--json", "FILE", set_json, "Write every result to FILE"},
     {"--csv", "FILE", set_csv, "Write a table with a row for each launch"},
+    {"--html", "FILE", set_html, "Write a page with charts and annotated source"},
     {"--timeline", "FILE", set_timeline, "Write streams, kernels and blocks for Perfetto"},
     {"--page-counts", "FOLDER", set_page_counts, "Write each CU's accesses to each page there"},
     {"--trace", "CATEGORY,...", add_trace, "ports, tlb, prefetch, lds, sync, dispatch or all"},

@@ -62,6 +62,7 @@ bool hd_write_results(const hd_sim *sim, const hd_run_settings *settings)
                                   : settings->quiet || hd_report_summary(sim, stderr, &err)) &&
         (!settings->json[0] || hd_report_json(sim, settings->json, &err)) &&
         (!settings->csv[0] || hd_report_csv(sim, settings->csv, &err)) &&
+        (!settings->html[0] || hd_report_html(sim, settings->html, &err)) &&
         (!settings->timeline[0] || hd_report_timeline(sim, settings->timeline, &err)) &&
         (!settings->page_counts[0] || hd_report_page_counts(sim, settings->page_counts, &err));
     fflush(stderr);

@@ -19,6 +19,11 @@ typedef struct {
     hd_course_sample samples[HD_COURSE_SAMPLES + 1];
 } hd_course;
 
+static inline hd_cycle hd_course_cycles(const hd_course *course)
+{
+    return course->count ? course->samples[course->count - 1].cycle - course->samples[0].cycle : 0;
+}
+
 typedef struct {
     hd_cycle due, interval;
     hd_activity read;       /* at the last sample */

@@ -145,11 +145,6 @@ void hd_profile_start(hd_sim *sim, unsigned slot, const hd_kernel *kernel)
     hd_course_start(&launch->keeper, &sim->config, sim->now);
 }
 
-static hd_cycle length_of(const hd_course *course)
-{
-    return course->count ? course->samples[course->count - 1].cycle - course->samples[0].cycle : 0;
-}
-
 void hd_profile_end(hd_sim *sim, unsigned slot, hd_cycle end)
 {
     hd_profiler *profiler = sim->profiler;
@@ -165,7 +160,8 @@ void hd_profile_end(hd_sim *sim, unsigned slot, hd_cycle end)
         hd_course_finish(&launch->keeper, &sim->config, &read, end);
         if (launch->kernel) {
             launch->kernel->launches++;
-            if (length_of(&launch->keeper.course) > length_of(&launch->kernel->longest))
+            if (hd_course_cycles(&launch->keeper.course) >
+                hd_course_cycles(&launch->kernel->longest))
                 launch->kernel->longest = launch->keeper.course;
         }
     }

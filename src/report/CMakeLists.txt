@@ -1,0 +1,16 @@
+# The HTML page has a folder of its own. Its style and script are compiled in.
+file(GLOB sources CONFIGURE_DEPENDS html/*.c)
+set(embed ${PROJECT_SOURCE_DIR}/cmake/EmbedText.cmake)
+foreach(kind css js)
+  set(input ${CMAKE_CURRENT_SOURCE_DIR}/html/page.${kind})
+  add_custom_command(
+    OUTPUT page_${kind}.c
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${input} -DNAME=hd_page_${kind} -DOUTPUT=page_${kind}.c
+            -P ${embed}
+    DEPENDS ${input} ${embed}
+    VERBATIM)
+  list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/page_${kind}.c)
+endforeach()
+add_library(hd_page OBJECT ${sources})
+target_link_libraries(hd_page PRIVATE hd_engine)
+target_sources(hd_report PRIVATE $<TARGET_OBJECTS:hd_page>)

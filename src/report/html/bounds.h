@@ -1,0 +1,45 @@
+/* bounds.h: how near a kernel came to each of the GPU's peaks, and what it was that bounded it. */
+#pragma once
+
+#include "report/html/kernels.h"
+
+/* A resource that is busier than this bounds the kernel. */
+#define HD_BOUNDING_SHARE 0.6
+
+/* clang-format off */
+#define HD_RESOURCES(X) /* id, in a chart, in a sentence */ \
+    X(DRAM,   "DRAM",         "DRAM bandwidth") \
+    X(L2,     "L2",           "L2 bandwidth") \
+    X(L1,     "L1 + shared",  "the L1 and shared memory's pipe") \
+    X(ISSUE,  "issue slots",  "instruction issue") \
+    X(INT,    "integer pipe", "the integer pipe") \
+    X(FP32,   "FP32 pipe",    "the FP32 pipe") \
+    X(FP64,   "FP64 pipe",    "the FP64 pipe") \
+    X(SFU,    "SFU pipe",     "the special-function pipe") \
+    X(TENSOR, "tensor units", "the tensor units")
+/* clang-format on */
+
+#define AS_ENUM(id, ...) HD_RESOURCE_##id,
+typedef enum { HD_RESOURCES(AS_ENUM) HD_RESOURCE_COUNT } hd_resource;
+#undef AS_ENUM
+
+const char *hd_resource_name(hd_resource resource);
+
+/* Of the whole GPU, in a cycle. */
+typedef struct {
+    double dram_bytes, l2_bytes, instructions;
+    double flops[HD_FLOPS_KINDS];
+} hd_peaks;
+
+hd_peaks hd_peaks_of(const hd_config *config);
+
+/* The share of its peak that the kernel took while it ran. */
+double hd_use_of(const hd_page_kernel *kernel, hd_resource resource, const hd_config *config);
+
+typedef struct {
+    const char *bound;  /* it follows "Bound by" */
+    char evidence[512]; /* sentences, with no text of the user's */
+} hd_verdict;
+
+/* For a kernel with timed launches. */
+hd_verdict hd_verdict_on(const hd_page_kernel *kernel, const hd_config *config);

@@ -1,0 +1,167 @@
+/* charts.c: the figures that have axes: the roofline, the course over time, and the launches. */
+#include <math.h>
+
+#include "base/chart.h"
+#include "power/model.h"
+#include "report/html/bounds.h"
+#include "report/html/page.h"
+#include "report/rates.h"
+
+static void write_figure(const hd_page *page, const char *kind, hd_chart chart, unsigned columns,
+                         unsigned height)
+{
+    chart.width = columns * HD_FIGURE_WIDTH;
+    chart.height = height;
+    fprintf(page->out, "<figure class='%s'>", kind);
+    hd_chart_write(page->out, &chart);
+    fputs("</figure>\n", page->out);
+}
+
+/* The roofline */
+
+typedef struct {
+    const char *rate, *intensity;
+    double amount, peak; /* in a cycle */
+} work;
+
+/* The floating-point work that takes its pipe longest. A kernel with next to none is measured in
+ * instructions, after Ding and Williams (PMBS 2019). */
+static work main_work(const hd_page_kernel *kernel, const hd_config *config)
+{
+    static const char *const rates[] = {[HD_FLOPS_F32] = "FP32 GFLOP/s",
+                                        [HD_FLOPS_F64] = "FP64 GFLOP/s",
+                                        [HD_FLOPS_F16] = "FP16 GFLOP/s"};
+    hd_peaks peaks = hd_peaks_of(config);
+    double fmas = hd_counted(kernel, HD_TENSOR_FMAS), busy = hd_counted(kernel, HD_TENSOR_CYCLES);
+    work most = {"tensor GOP/s", "operations per byte", 2 * fmas,
+                 busy > 0 ? 2 * fmas / busy * config->gpu_cus * config->cu_schedulers : 1};
+    for (size_t kind = 0; kind < HD_FLOPS_KINDS; kind++) {
+        if (kernel->flops[kind] / peaks.flops[kind] > most.amount / most.peak)
+            most = (work){rates[kind], "FLOP per byte", kernel->flops[kind], peaks.flops[kind]};
+    }
+    if (most.amount > hd_counted(kernel, HD_THREAD_INSTRUCTIONS) / 100)
+        return most;
+    return (work){"G warp instructions/s", "warp instructions per byte",
+                  hd_counted(kernel, HD_WARP_INSTRUCTIONS), peaks.instructions};
+}
+
+void hd_page_roofline(const hd_page *page, const hd_page_kernel *kernel)
+{
+    enum { LEVELS = 2 };
+    const hd_config *config = page->config;
+    work done = main_work(kernel, config);
+    hd_peaks peaks = hd_peaks_of(config);
+    const char *const names[LEVELS] = {"against L2", "against DRAM"};
+    double bandwidths[LEVELS] = {peaks.l2_bytes, peaks.dram_bytes};
+    double intensities[LEVELS] = {done.amount / (double)hd_l2_bytes(kernel->counters.of),
+                                  done.amount / hd_dram_bytes(kernel)};
+    double giga = config->gpu_clock_mhz / 1e3;
+    double reached = done.amount / (double)kernel->running_cycles * giga;
+
+    double least = done.peak / fmax(bandwidths[0], bandwidths[1]) / 10, most = least * 100;
+    for (size_t level = 0; level < LEVELS; level++) {
+        bool shown = isnormal(intensities[level]);
+        least = shown ? fmin(least, intensities[level] / 1.5) : least;
+        most =
+            fmax(most, 1.5 * fmax(shown ? intensities[level] : 0, done.peak / bandwidths[level]));
+    }
+    least = pow(10, floor(log10(least)));
+    most = pow(10, ceil(log10(most)));
+
+    double x[LEVELS][3], y[LEVELS][3];
+    hd_series series[2 * LEVELS];
+    for (size_t level = 0; level < LEVELS; level++) {
+        const double corners[3] = {least, done.peak / bandwidths[level], most};
+        for (size_t i = 0; i < 3; i++) {
+            x[level][i] = corners[i];
+            y[level][i] = fmin(corners[i] * bandwidths[level], done.peak) * giga;
+        }
+        const char *colour = hd_chart_colour(level), *name = names[level];
+        series[level] = (hd_series){NULL, HD_MARK_DASHED, x[level], y[level], 3, colour};
+        series[LEVELS + level] = (hd_series){isnormal(intensities[level]) ? name : NULL,
+                                             HD_MARK_POINTS,
+                                             &intensities[level],
+                                             &reached,
+                                             1,
+                                             colour};
+    }
+    hd_chart chart = {.title = "Roofline",
+                      .x = {done.intensity, 10},
+                      .y = {done.rate, 10},
+                      .series = series,
+                      .series_count = HD_COUNT_OF(series)};
+    write_figure(page, "roofline", chart, 1, HD_FIGURE_HEIGHT - 18);
+}
+
+/* Over time */
+
+void hd_page_course(const hd_page *page, const hd_course *course, hd_cycle origin)
+{
+    enum { HEIGHT = 170 };
+    if (course->count < 2)
+        return;
+    double span =
+        hd_seconds_of(page->config, (double)(course->samples[course->count - 1].cycle - origin));
+    bool is_long = span >= 5e-3;
+    double times[HD_COURSE_SAMPLES + 1], values[HD_RATE_COUNT][HD_COURSE_SAMPLES];
+    hd_series series[HD_RATE_COUNT];
+    for (size_t i = 0; i < course->count; i++)
+        times[i] = hd_seconds_of(page->config, (double)(course->samples[i].cycle - origin)) *
+                   (is_long ? 1e3 : 1e6);
+    for (hd_rate rate = 0; rate < HD_RATE_COUNT; rate++) {
+        for (size_t i = 0; i + 1 < course->count; i++)
+            values[rate][i] = hd_rate_after(&course->samples[i], rate, page->config);
+        series[rate] =
+            (hd_series){NULL, HD_MARK_STEPS, times, values[rate], course->count - 1, NULL};
+    }
+    series[HD_RATE_L2].name = "L2";
+    series[HD_RATE_DRAM].name = "DRAM";
+
+    fputs("<div class='figures'>\n", page->out);
+    for (hd_rate rate = 0; rate < HD_RATE_COUNT; rate += 1 + (rate == HD_RATE_L2)) {
+        bool is_bandwidth = rate == HD_RATE_L2;
+        hd_chart chart = {.title = is_bandwidth ? "Bandwidth (GB/s)" : hd_rate_name(rate),
+                          .x = {is_long ? "time (ms)" : "time (\u00b5s)"},
+                          .y = {.reach = rate == HD_RATE_OCCUPANCY ? 100 : 0},
+                          .series = &series[rate],
+                          .series_count = 1 + is_bandwidth};
+        write_figure(page, "course", chart, 1, is_bandwidth ? HEIGHT - 18 : HEIGHT);
+    }
+    fputs("</div>\n", page->out);
+}
+
+/* The launches */
+
+void hd_page_launches(const hd_page *page, const hd_page_kernel *kernel)
+{
+    enum { BINS = 400 };
+    const hd_launch_group *group = &kernel->group;
+    size_t width = hd_ceil_div(group->count, BINS), bins = hd_ceil_div(group->count, width);
+    double edges[BINS + 1], means[BINS], longest[BINS];
+    for (size_t bin = 0; bin < bins; bin++) {
+        size_t first = bin * width, end = hd_min(first + width, group->count);
+        double sum = 0, counted = 0;
+        longest[bin] = NAN;
+        for (size_t i = first; i < end; i++) {
+            const hd_kernel_result *result = group->launches[i].result;
+            if (result->timing == HD_UNTIMED)
+                continue;
+            counted++;
+            sum += (double)result->cycles;
+            longest[bin] = fmax(longest[bin], (double)result->cycles);
+        }
+        means[bin] = counted > 0 ? sum / counted : NAN;
+        edges[bin] = (double)first;
+        edges[bin + 1] = (double)end;
+    }
+    char mean[48];
+    snprintf(mean, sizeof mean, "mean of every %zu", width);
+    hd_series series[] = {{width > 1 ? mean : NULL, HD_MARK_STEPS, edges, means, bins, NULL},
+                          {"longest of those", HD_MARK_STEPS, edges, longest, bins, NULL}};
+    hd_chart chart = {.title = kernel->estimated ? "Cycles of each launch, timed or estimated"
+                                                 : "Cycles of each launch",
+                      .x = {"this kernel's launches, in order"},
+                      .series = series,
+                      .series_count = width > 1 ? 2 : 1};
+    write_figure(page, "launches", chart, 4, 150);
+}

@@ -1,0 +1,129 @@
+#include "report/html/kernels.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int compare_names(const hd_page_launch *a, const hd_page_launch *b)
+{
+    return a->result->name == b->result->name ? 0 : strcmp(a->result->name, b->result->name);
+}
+
+static int by_name(const void *left, const void *right)
+{
+    const hd_page_launch *a = left, *b = right;
+    int order = compare_names(a, b);
+    return order ? order : (a->number > b->number) - (a->number < b->number);
+}
+
+static int by_cycles(const void *left, const void *right)
+{
+    const hd_launch_group *a = left, *b = right;
+    if (a->cycles != b->cycles)
+        return a->cycles > b->cycles ? -1 : 1;
+    return a->launches->number < b->launches->number ? -1 : 1;
+}
+
+bool hd_group_launches(const hd_sim *sim, hd_arena *arena, hd_launch_groups *groups)
+{
+    size_t count = hd_sim_result_count(sim);
+    *groups = (hd_launch_groups){.launches = HD_ARENA_NEW(arena, hd_page_launch, count),
+                                 .groups = HD_ARENA_NEW(arena, hd_launch_group, count)};
+    if (!groups->launches || !groups->groups)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        groups->launches[i] = (hd_page_launch){hd_sim_result(sim, i), i};
+    qsort(groups->launches, count, sizeof *groups->launches, by_name);
+    for (const hd_page_launch *launch = groups->launches; count--; launch++) {
+        if (!groups->count || compare_names(launch - 1, launch) != 0)
+            groups->groups[groups->count++].launches = launch;
+        groups->groups[groups->count - 1].count++;
+        groups->groups[groups->count - 1].cycles += launch->result->cycles;
+    }
+    qsort(groups->groups, groups->count, sizeof *groups->groups, by_cycles);
+    return true;
+}
+
+static void add_launch(hd_page_kernel *kernel, const hd_page_launch *launch,
+                       const hd_config *config)
+{
+    const hd_kernel_result *result = launch->result;
+    kernel->untimed += result->timing == HD_UNTIMED;
+    kernel->estimated += result->timing == HD_ESTIMATED;
+    kernel->unfinished += !result->finished;
+    if (result->timing != HD_TIMED)
+        return;
+    if (!kernel->timed++ || result->cycles > kernel->longest->result->cycles)
+        kernel->longest = launch;
+    kernel->cycles += result->cycles;
+    kernel->running_cycles += result->cycles - hd_min(config->gpu_launch_cycles, result->cycles);
+    for (size_t counter = 0; counter < HD_COUNTER_COUNT; counter++)
+        kernel->counters.of[counter] += hd_kernel_counter(result, counter);
+}
+
+/* As profilers count them: adds, multiplies, and two for a fused multiply-add. */
+static void add_flops(hd_page_kernel *kernel, const hd_op *op, double lanes)
+{
+    static const struct {
+        hd_flops_kind kind;
+        int flops;
+    } table[HD_OP_COUNT] = {
+        [HD_OP_FADD] = {HD_FLOPS_F32, 1}, [HD_OP_FMUL] = {HD_FLOPS_F32, 1},
+        [HD_OP_FFMA] = {HD_FLOPS_F32, 2}, [HD_OP_DADD] = {HD_FLOPS_F64, 1},
+        [HD_OP_DMUL] = {HD_FLOPS_F64, 1}, [HD_OP_DFMA] = {HD_FLOPS_F64, 2},
+        [HD_OP_HADD] = {HD_FLOPS_F16, 1}, [HD_OP_HMUL] = {HD_FLOPS_F16, 1},
+        [HD_OP_HFMA] = {HD_FLOPS_F16, 2},
+    };
+    bool is_pair = op->mods.type == HD_TYPE_F16X2 || op->mods.type == HD_TYPE_BF16X2;
+    kernel->flops[table[op->code].kind] += lanes * table[op->code].flops * (is_pair ? 2 : 1);
+}
+
+/* Returns its instructions. */
+static double add_profile(hd_page_kernel *kernel, const hd_kernel_profile *profile)
+{
+    if (kernel->version_count < HD_SHOWN_VERSIONS)
+        kernel->versions[kernel->version_count] = profile;
+    kernel->version_count++;
+    kernel->profiled += profile->launches;
+    if (!kernel->course || hd_course_cycles(&profile->longest) > hd_course_cycles(kernel->course))
+        kernel->course = &profile->longest;
+    double instructions = 0;
+    for (uint32_t pc = 0; pc < profile->op_count; pc++) {
+        const hd_profiled_op *op = &profile->ops[pc];
+        hd_op_tally tally = hd_kernel_profile_tally(profile, pc);
+        instructions += (double)tally.issues * op->op.weight;
+        kernel->pipe_cycles[op->op.unit] += (double)tally.issues * op->interval;
+        kernel->l1_passes += (double)tally.l1_passes;
+        add_flops(kernel, &op->op, (double)tally.lanes);
+    }
+    return instructions;
+}
+
+void hd_sum_kernel(hd_page_kernel *kernel, hd_launch_group group, const hd_config *config,
+                   const hd_profiler *profiler)
+{
+    const char *name = group.launches->result->name;
+    *kernel = (hd_page_kernel){.group = group, .longest = group.launches};
+    hd_kernel_label(kernel->label, sizeof kernel->label, name);
+    for (size_t i = 0; i < group.count; i++)
+        add_launch(kernel, &group.launches[i], config);
+    kernel->running_cycles = hd_max(kernel->running_cycles, 1);
+
+    double instructions = 0;
+    for (size_t i = 0; i < profiler->kernels.count; i++) {
+        const hd_kernel_profile *profile = profiler->kernels.items[i];
+        if (profile->launches && strcmp(profile->name, name) == 0)
+            instructions += add_profile(kernel, profile);
+    }
+    double scale = instructions > 0 ? hd_counted(kernel, HD_WARP_INSTRUCTIONS) / instructions : 0;
+    for (size_t unit = 0; unit < HD_UNIT_COUNT; unit++)
+        kernel->pipe_cycles[unit] *= scale;
+    for (size_t kind = 0; kind < HD_FLOPS_KINDS; kind++)
+        kernel->flops[kind] *= scale;
+    kernel->l1_passes *= scale;
+    /* A composite holds its pipe once for all its members. */
+    double joined =
+        hd_counted(kernel, HD_COISSUE_INTER_PICKS) + hd_counted(kernel, HD_COISSUE_INTRA_PICKS);
+    double slots = hd_counted(kernel, HD_COISSUE_SLOTS);
+    for (size_t unit = 0; joined > 0 && unit < HD_UNIT_COUNT; unit++)
+        kernel->pipe_cycles[unit] *= slots / (slots + joined);
+}

@@ -1,0 +1,36 @@
+/* listing.h: a kernel's source or PTX, with each line's cost beside it. */
+#pragma once
+
+#include "report/html/costs.h"
+#include "report/html/page.h"
+
+typedef struct {
+    hd_excerpt excerpt;
+    const char *refusal; /* why it has none, or NULL */
+} hd_listed_file;
+
+typedef struct {
+    const hd_kernel_profile *profile;
+    bool is_source;
+    char id[48];         /* its lines' anchors start with it */
+    hd_line_costs costs; /* in a long listing, only the costliest */
+    size_t left_out;
+    double all_stalls; /* of the whole kernel */
+    hd_listed_file *files;
+    bool has_text; /* of any file */
+} hd_listing;
+
+/* Fills the rest from the first three. Memory comes from the arena. False on no memory. */
+bool hd_listing_prepare(hd_listing *listing, const hd_config *config, size_t most_lines,
+                        hd_arena *arena);
+
+/* Without its indentation, or "". */
+const char *hd_listing_text(const hd_listing *listing, uint32_t file, uint32_t line);
+
+/* As "spmv.cu:15" or "PTX line 80". */
+void hd_listing_link(const hd_page *page, const hd_listing *listing, uint32_t file, uint32_t line);
+
+/* A mark for each flaw that the line has. */
+void hd_listing_flaws(const hd_page *page, const hd_line_cost *cost);
+
+void hd_listing_write(const hd_page *page, const hd_listing *listing, bool open);

@@ -1,0 +1,139 @@
+/* overview.c: the top of the page: the run's totals, its kernels, and its course. */
+#include <string.h>
+
+#include "power/model.h"
+#include "report/html/bounds.h"
+#include "report/html/page.h"
+
+enum { TABLE_ROWS = 1000, NAME_LETTERS = 80 };
+
+static void write_fact(const hd_page *page, const char *name, const char *value)
+{
+    fprintf(page->out, "<div><dt>%s</dt><dd>%s</dd></div>", name, value);
+}
+
+static hd_figure time_of(const hd_page *page, uint64_t cycles)
+{
+    hd_figure figure = hd_figure_scaled(hd_seconds_of(page->config, (double)cycles), "s");
+    char *micro = strchr(figure.text, 'u');
+    if (micro)
+        memcpy(micro, "\u00b5s", sizeof "\u00b5s");
+    return figure;
+}
+
+static void write_totals(const hd_page *page)
+{
+    hd_totals totals = hd_sim_totals(page->sim);
+    fputs("<h1>Heddle on ", page->out);
+    hd_write_markup(page->out, page->config->name);
+    fprintf(page->out, "</h1>\n<p class='shape'>%u CUs at %u MHz. Digest <code>%s</code></p>\n<dl>",
+            page->config->gpu_cus, page->config->gpu_clock_mhz, totals.digest.hex);
+    size_t launches = hd_sim_result_count(page->sim);
+    write_fact(page, launches == 1 ? "launch" : "launches", hd_figure_count(launches).text);
+    write_fact(page, "in kernels", time_of(page, totals.cycles).text);
+    write_fact(page, "with copies", time_of(page, totals.elapsed_cycles).text);
+    write_fact(page, "cycles", hd_figure_count(totals.cycles).text);
+    write_fact(page, "warp instructions", hd_figure_count(totals.warp_instructions).text);
+    fputs("</dl>\n", page->out);
+}
+
+static void write_note(const hd_page *page, uint64_t launches, const char *text)
+{
+    if (launches)
+        fprintf(page->out, "<p class='note'>%s launch%s %s</p>\n", hd_figure_count(launches).text,
+                hd_plural(launches, "es"), text);
+}
+
+static void write_notes(const hd_page *page)
+{
+    uint64_t by_timing[HD_ESTIMATED + 1] = {0}, unfinished = 0;
+    for (size_t i = 0, count = hd_sim_result_count(page->sim); i < count; i++) {
+        by_timing[hd_sim_result(page->sim, i)->timing]++;
+        unfinished += !hd_sim_result(page->sim, i)->finished;
+    }
+    write_note(page, by_timing[HD_UNTIMED], "ran untimed, which takes no cycles.");
+    write_note(page, by_timing[HD_ESTIMATED],
+               "ran with estimated cycles. Those are in the totals; all else is of the timed "
+               "launches.");
+    write_note(page, unfinished, "did not finish, so the figures are partial.");
+    hd_cycle start = page->profiler->run.course.samples[0].cycle;
+    if (start)
+        fprintf(page->out,
+                "<p class='note'>The profile begins at cycle %s, where the run was taken up. The "
+                "listings and the charts over time lack the launches that started earlier.</p>\n",
+                hd_figure_count(start).text);
+}
+
+static void write_figures(const hd_page *page, const hd_page_kernel *kernel)
+{
+    const hd_config *config = page->config;
+    hd_figure occupancy =
+        hd_figure_percent(hd_counted(kernel, HD_WAVE_CYCLES),
+                          hd_counted(kernel, HD_ACTIVE_CYCLES) * config->cu_waves);
+    fprintf(
+        page->out, "<td>%s<td>%s<td>%s<td class='text'>%s\n",
+        hd_figure_ratio(hd_counted(kernel, HD_WARP_INSTRUCTIONS), (double)kernel->cycles).text,
+        occupancy.text,
+        hd_figure_ratio(hd_dram_bytes(kernel) / 1e9, hd_seconds_of(config, (double)kernel->cycles))
+            .text,
+        kernel->timed ? hd_verdict_on(kernel, config).bound : "not timed");
+}
+
+static void write_row(const hd_page *page, const hd_page_kernel *kernel, size_t rank, bool linked,
+                      double all_cycles)
+{
+    FILE *out = page->out;
+    double cycles = (double)kernel->group.cycles;
+    fputs("<tr><td class='text'>", out);
+    if (linked)
+        fprintf(out, "<a href='#kernel-%zu'>", rank);
+    hd_write_markup_cut(out, kernel->label, NAME_LETTERS);
+    fprintf(out, "%s<td>%s", linked ? "</a>" : "", hd_figure_count(kernel->group.count).text);
+    if (kernel->timed < kernel->group.count)
+        fprintf(out, " (%s timed)", hd_figure_count(kernel->timed).text);
+    fprintf(out, "<td>%s%s<td>%s<td><span class='bar'><i style='width:%.1f%%'></i></span>",
+            kernel->estimated ? "~" : "", hd_figure_count(kernel->group.cycles).text,
+            hd_figure_percent(cycles, all_cycles).text, cycles > 0 ? 100 * cycles / all_cycles : 0);
+    write_figures(page, kernel);
+}
+
+static void write_table(const hd_page *page, const hd_launch_groups *groups, size_t sections)
+{
+    double all_cycles = 0;
+    for (size_t i = 0; i < groups->count; i++)
+        all_cycles += (double)groups->groups[i].cycles;
+    fputs("<div class='scroll'><table id='kernels'>\n<thead><tr><th class='text'>Kernel"
+          "<th>Launches<th>Cycles<th>Share<th><th>IPC<th>Occupancy<th>DRAM GB/s"
+          "<th class='text'>Bound by</thead>\n",
+          page->out);
+    size_t rows = hd_min(groups->count, TABLE_ROWS);
+    for (size_t rank = 0; rank < rows; rank++) {
+        hd_page_kernel kernel;
+        hd_sum_kernel(&kernel, groups->groups[rank], page->config, page->profiler);
+        write_row(page, &kernel, rank, rank < sections, all_cycles);
+    }
+    fputs("</table></div>\n", page->out);
+    if (sections < groups->count)
+        fprintf(page->out,
+                "<p class='note'>Of %s kernels, the longest %zu have a section and the longest %s "
+                "a row. <code>--csv</code> has every launch.</p>\n",
+                hd_figure_count(groups->count).text, sections, hd_figure_count(rows).text);
+}
+
+void hd_page_overview(hd_page *page, const hd_launch_groups *groups, size_t sections)
+{
+    fputs("<header id='top'>\n", page->out);
+    write_totals(page);
+    write_notes(page);
+    if (groups->count)
+        write_table(page, groups, sections);
+    else
+        fputs("<p class='note'>No kernel ran.</p>\n", page->out);
+    if (hd_sim_result_count(page->sim) > 1 && page->profiler->ended.ops.instructions) {
+        hd_course course;
+        hd_profile_run_course(page->sim, &course);
+        fputs("<h3>The whole run</h3>\n", page->out);
+        hd_page_course(page, &course, 0);
+    }
+    fputs("</header>\n", page->out);
+}

@@ -1,0 +1,38 @@
+/* page.h: what the parts of the HTML page share. Each writes to page->out, in the C locale. */
+#pragma once
+
+#include "base/escape.h"
+#include "report/figures.h"
+#include "report/html/kernels.h"
+
+enum { HD_FIGURE_WIDTH = 320, HD_FIGURE_HEIGHT = 230 }; /* in pixels; four make a row */
+
+typedef struct {
+    FILE *out;
+    const hd_sim *sim;
+    const hd_config *config;
+    const hd_profiler *profiler;
+    bool failed; /* for lack of memory */
+} hd_page;
+
+static inline const char *hd_plural(uint64_t count, const char *ending)
+{
+    return count == 1 ? "" : ending;
+}
+
+/* overview.c: the run, and a table of its kernels. The first `sections` link to theirs. */
+void hd_page_overview(hd_page *page, const hd_launch_groups *groups, size_t sections);
+
+/* section.c: all about one kernel. A listing has at most so many lines with a cost. */
+void hd_page_section(hd_page *page, const hd_page_kernel *kernel, size_t rank, size_t most_lines);
+
+/* charts.c. Each writes <figure> elements. */
+void hd_page_roofline(const hd_page *page, const hd_page_kernel *kernel);
+void hd_page_course(const hd_page *page, const hd_course *course, hd_cycle origin);
+void hd_page_launches(const hd_page *page, const hd_page_kernel *kernel);
+
+/* drawings.c, likewise */
+void hd_page_uses(const hd_page *page, const hd_page_kernel *kernel);
+void hd_page_stalls(const hd_page *page, const hd_page_kernel *kernel);
+void hd_page_traffic(const hd_page *page, const hd_page_kernel *kernel);
+const char *hd_stall_colour(hd_counter reason);

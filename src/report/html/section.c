@@ -1,0 +1,193 @@
+/* section.c: one kernel: what bounds it, where to look in its code, its figures and its listings.
+ */
+#include "report/html/bounds.h"
+#include "report/html/listing.h"
+
+enum { HOT_LINES = 3, QUOTED_LETTERS = 110 };
+
+/* The two views of one version of the kernel's code. */
+typedef struct {
+    hd_listing source, ptx;
+} views;
+
+static void write_shape(const hd_page *page, const hd_page_kernel *kernel)
+{
+    FILE *out = page->out;
+    const hd_kernel_result *result = kernel->longest->result;
+    size_t count = kernel->group.count;
+    fprintf(out, "<p class='shape'>%s launch%s", hd_figure_count(count).text,
+            hd_plural(count, "es"));
+    const struct {
+        size_t count;
+        const char *word;
+    } kinds[] = {{kernel->untimed, "untimed"},
+                 {kernel->estimated, "estimated"},
+                 {kernel->unfinished, "unfinished"}};
+    for (size_t i = 0; i < HD_COUNT_OF(kinds); i++) {
+        if (kinds[i].count)
+            fprintf(out, ", %s %s", hd_figure_count(kinds[i].count).text, kinds[i].word);
+    }
+    if (count > 1)
+        fprintf(out, ". The %s is launch %zu of the run", kernel->timed ? "longest" : "first",
+                kernel->longest->number);
+    fprintf(out,
+            ": grid %u\u00d7%u\u00d7%u, block %u\u00d7%u\u00d7%u, %u registers, %s bytes of shared "
+            "memory, at most %u block%s on a CU.</p>\n",
+            result->grid[0], result->grid[1], result->grid[2], result->block[0], result->block[1],
+            result->block[2], result->registers, hd_figure_count(result->shared_bytes).text,
+            result->blocks_per_cu, hd_plural(result->blocks_per_cu, "s"));
+}
+
+static void quote(const hd_page *page, const hd_listing *listing, uint32_t file, uint32_t line)
+{
+    fputs(" <code>", page->out);
+    hd_write_markup_cut(page->out, hd_listing_text(listing, file, line), QUOTED_LETTERS);
+    fputs("</code>", page->out);
+}
+
+static void write_line(const hd_page *page, const hd_listing *listing, const hd_line_cost *cost)
+{
+    const uint64_t *stalls = cost->tally.stalls;
+    fputs("<li>", page->out);
+    hd_listing_link(page, listing, cost->file, cost->line);
+    fprintf(page->out, " causes %s of the stalls",
+            hd_figure_percent((double)hd_all_stalls(stalls), listing->all_stalls).text);
+    if (hd_all_stalls(stalls))
+        fprintf(page->out, ", chiefly %s", hd_stall_name(hd_main_stall(stalls)));
+    hd_listing_flaws(page, cost);
+    quote(page, listing, cost->file, cost->line);
+    fputc('\n', page->out);
+}
+
+static bool is_among(const hd_line_cost *cost, const hd_line_cost *const *named, size_t count)
+{
+    while (count--) {
+        if (named[count] == cost)
+            return true;
+    }
+    return false;
+}
+
+/* With HD_FLAW_COUNT, by stalls, of the lines that have not been named. NULL if there is none. */
+static const hd_line_cost *worst_line(const hd_listing *listing, hd_flaw flaw,
+                                      const hd_line_cost *const *named, size_t count)
+{
+    const hd_line_cost *worst = NULL;
+    uint64_t most = 0;
+    for (size_t i = 0; i < listing->costs.count; i++) {
+        const hd_line_cost *cost = &listing->costs.lines[i];
+        uint64_t amount = flaw < HD_FLAW_COUNT           ? hd_find_flaw(cost, flaw).excess
+                          : is_among(cost, named, count) ? 0
+                                                         : hd_all_stalls(cost->tally.stalls);
+        worst = amount > most ? cost : worst;
+        most = hd_max(amount, most);
+    }
+    return worst;
+}
+
+/* The lines with the most stalls, and then the worst line for each flaw. */
+static void write_hot_spots(const hd_page *page, const views *both)
+{
+    const hd_listing *listing = both->source.costs.count ? &both->source : &both->ptx;
+    const hd_line_cost *named[HOT_LINES + HD_FLAW_COUNT];
+    size_t count = 0;
+    for (size_t i = 0; i < HD_COUNT_OF(named); i++) {
+        hd_flaw flaw = i < HOT_LINES ? HD_FLAW_COUNT : (hd_flaw)(i - HOT_LINES);
+        const hd_line_cost *cost = worst_line(listing, flaw, named, count);
+        if (!cost || is_among(cost, named, count))
+            continue;
+        if (i && i < HOT_LINES &&
+            (double)hd_all_stalls(cost->tally.stalls) < listing->all_stalls / 20)
+            continue;
+        named[count++] = cost;
+    }
+    fputs("<ol class='hot-spots'>\n", page->out);
+    for (size_t i = 0; i < count; i++)
+        write_line(page, listing, named[i]);
+    fputs("</ol>\n", page->out);
+}
+
+static bool prepare_views(const hd_page *page, views *both, const hd_kernel_profile *profile,
+                          size_t number, size_t most_lines, hd_arena *arena)
+{
+    *both = (views){{.profile = profile, .is_source = true}, {.profile = profile}};
+    snprintf(both->source.id, sizeof both->source.id, "source-%zu", number);
+    snprintf(both->ptx.id, sizeof both->ptx.id, "ptx-%zu", number);
+    return hd_listing_prepare(&both->source, page->config, most_lines, arena) &&
+           hd_listing_prepare(&both->ptx, page->config, most_lines, arena);
+}
+
+static void write_listings(const hd_page *page, const views *both)
+{
+    if (both->source.costs.count)
+        hd_listing_write(page, &both->source, true);
+    else
+        fputs(
+            "<p class='hint'>To see the CUDA source here, compile with <code>nvcc -lineinfo</code>."
+            "</p>\n",
+            page->out);
+    hd_listing_write(page, &both->ptx, !both->source.has_text);
+}
+
+static void write_figures(const hd_page *page, const hd_page_kernel *kernel)
+{
+    fputs("<div class='figures'>\n", page->out);
+    hd_page_uses(page, kernel);
+    hd_page_roofline(page, kernel);
+    hd_page_stalls(page, kernel);
+    hd_page_traffic(page, kernel);
+    fputs("</div>\n", page->out);
+    if (kernel->course) {
+        if (kernel->group.count > 1)
+            fputs("<h3>Its longest launch</h3>\n", page->out);
+        hd_page_course(page, kernel->course, kernel->course->samples[0].cycle);
+    }
+    if (kernel->group.count - kernel->untimed > 2)
+        hd_page_launches(page, kernel);
+}
+
+static void write_timed(hd_page *page, const hd_page_kernel *kernel, size_t rank, size_t most_lines)
+{
+    hd_arena arena = {0};
+    views versions[HD_SHOWN_VERSIONS];
+    size_t count = hd_min(kernel->version_count, HD_SHOWN_VERSIONS);
+    for (size_t i = 0; i < count && !page->failed; i++)
+        page->failed = !prepare_views(page, &versions[i], kernel->versions[i],
+                                      rank * HD_SHOWN_VERSIONS + i, most_lines, &arena);
+    count = page->failed ? 0 : count;
+
+    hd_verdict verdict = hd_verdict_on(kernel, page->config);
+    fprintf(page->out, "<p class='verdict'><strong>Bound by %s.</strong> %s</p>\n", verdict.bound,
+            verdict.evidence);
+    if (kernel->profiled < kernel->timed)
+        fprintf(
+            page->out,
+            "<p class='note'>The code of %s of its %s timed launches was profiled. The listings, "
+            "the roofline and the use of the pipes rest on those.</p>\n",
+            hd_figure_count(kernel->profiled).text, hd_figure_count(kernel->timed).text);
+    if (count == 1)
+        write_hot_spots(page, versions);
+    write_figures(page, kernel);
+    for (size_t i = 0; i < count; i++) {
+        if (count > 1) {
+            fprintf(page->out, "<h3>Code %zu of the %zu that have this name</h3>\n", i + 1,
+                    kernel->version_count);
+            write_hot_spots(page, &versions[i]);
+        }
+        write_listings(page, &versions[i]);
+    }
+    hd_arena_release(&arena);
+}
+
+void hd_page_section(hd_page *page, const hd_page_kernel *kernel, size_t rank, size_t most_lines)
+{
+    fprintf(page->out, "<section class='kernel' id='kernel-%zu'>\n<h2>", rank);
+    hd_write_markup(page->out, kernel->label);
+    fputs("</h2>\n", page->out);
+    write_shape(page, kernel);
+    if (kernel->timed)
+        write_timed(page, kernel, rank, most_lines);
+    else
+        fputs("<p class='note'>No launch of it was timed.</p>\n", page->out);
+    fputs("</section>\n", page->out);
+}
