@@ -25,6 +25,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 add_subdirectory(config)
+add_subdirectory(replay)
 add_subdirectory(report)
 add_subdirectory(cuda)
 add_subdirectory(cli)

@@ -1,14 +1,18 @@
 /* output.c: writing to a temporary name beside the target, then renaming. */
 #include "base/output.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
+#include "base/quick_hash.h"
 #include "base/text.h"
 
 enum { TEMPORARY_NAMES = 100 };
@@ -49,6 +53,19 @@ static int open_in_place(const char *path, const struct stat *file)
     return fcntl(fileno(stream), F_DUPFD_CLOEXEC, 0);
 }
 
+static void remove_strays(const char *target, int folder_length, const char *stem)
+{
+    char name[PATH_MAX + 1];
+    snprintf(name, sizeof name, "%.*s.", folder_length, target);
+    DIR *folder = opendir(name);
+    for (const struct dirent *entry = NULL; folder && (entry = readdir(folder));) {
+        if (strncmp(entry->d_name, stem, strlen(stem)) == 0)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    }
+    if (folder)
+        closedir(folder);
+}
+
 static int open_temporary(hd_output *output)
 {
     bool exists = realpath(output->path, output->target) != NULL;
@@ -59,11 +76,22 @@ static int open_temporary(hd_output *output)
     const char *slash = strrchr(output->target, '/');
     int folder_length = slash ? (int)(slash + 1 - output->target) : 0;
 
+    char stem[64];
+    uint64_t unique = (uint64_t)getpid();
+    snprintf(stem, sizeof stem, ".heddle-");
+    if (output->is_rewritten) {
+        const char *name = output->target + folder_length;
+        snprintf(stem, sizeof stem, ".heddle-for-%016" PRIx64 "-",
+                 hd_hash_bytes(name, strlen(name), 0));
+        remove_strays(output->target, folder_length, stem);
+        unique = hd_host_nanoseconds(); /* a stray's writer may be alive elsewhere, with our id */
+    }
+
     int descriptor = -1;
     errno = EEXIST;
     for (int i = 0; descriptor < 0 && errno == EEXIST && i < TEMPORARY_NAMES; i++) {
-        snprintf(output->temporary, sizeof output->temporary, "%.*s.heddle-%d-%d.tmp",
-                 folder_length, output->target, (int)getpid(), i);
+        snprintf(output->temporary, sizeof output->temporary, "%.*s%s%" PRIu64 "-%d.tmp",
+                 folder_length, output->target, stem, unique, i);
         descriptor = open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     }
     struct stat old;
@@ -72,12 +100,15 @@ static int open_temporary(hd_output *output)
     return descriptor;
 }
 
-bool hd_output_open(hd_output *output, const char *path, hd_error *err)
+static bool open_output(hd_output *output, hd_error *err)
 {
-    *output = (hd_output){.path = path};
+    const char *path = output->path;
     struct stat file;
-    int descriptor =
-        is_written_in_place(path, &file) ? open_in_place(path, &file) : open_temporary(output);
+    bool in_place = is_written_in_place(path, &file);
+    if (in_place && output->is_rewritten)
+        return hd_fail(err, HD_ERR_HOST, "cannot write '%s': it cannot be replaced whole",
+                       HD_PRINTABLE(1024, path));
+    int descriptor = in_place ? open_in_place(path, &file) : open_temporary(output);
     if (descriptor < 0)
         return cannot_write(path, errno, err);
     output->file = fdopen(descriptor, "w");
@@ -88,9 +119,23 @@ bool hd_output_open(hd_output *output, const char *path, hd_error *err)
     return hd_out_of_memory(err);
 }
 
+bool hd_output_open(hd_output *output, const char *path, hd_error *err)
+{
+    *output = (hd_output){.path = path};
+    return open_output(output, err);
+}
+
+bool hd_output_open_again(hd_output *output, const char *path, hd_error *err)
+{
+    *output = (hd_output){.path = path, .is_rewritten = true};
+    return open_output(output, err);
+}
+
 bool hd_output_commit(hd_output *output, hd_error *err)
 {
     bool written = !ferror(output->file);
+    if (written && output->is_rewritten)
+        written = fflush(output->file) == 0 && fsync(fileno(output->file)) == 0;
     written = fclose(output->file) == 0 && written;
     output->file = NULL;
     if (written && (!output->temporary[0] || rename(output->temporary, output->target) == 0))

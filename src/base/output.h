@@ -13,10 +13,15 @@ typedef struct {
     const char *path;         /* as given; the caller keeps it alive */
     char target[PATH_MAX];    /* path, with links followed */
     char temporary[PATH_MAX]; /* empty when writing in place */
+    bool is_rewritten;
 } hd_output;
 
 /* After success, end with exactly one of commit and discard. */
 bool hd_output_open(hd_output *output, const char *path, hd_error *err);
+/* The same for a regular file that is replaced again and again, by a process that may be killed or
+ * lose its machine. It removes the temporary files that such a one has left, and the commit waits
+ * for the disk. */
+bool hd_output_open_again(hd_output *output, const char *path, hd_error *err);
 /* Fails, leaving any earlier file as it was, if any write to output->file failed. */
 bool hd_output_commit(hd_output *output, hd_error *err);
 void hd_output_discard(hd_output *output);

@@ -117,19 +117,20 @@ static void keep_pipeline(hd_archive *archive, hd_cu *cu, hd_arena *arena)
 
 void hd_keep_cu(hd_archive *archive, hd_cu *cu, hd_arena *arena)
 {
-    HD_KEEP(
-        archive, cu, HD_STALE(cu->waves), HD_LINK(cu->next_job),
-        /* Set at creation, or the host's */
-        HD_APART(cu->config), HD_APART(cu->lanes), HD_APART(cu->fabric), HD_APART(cu->allocations),
-        HD_APART(cu->textures), HD_APART(cu->kernels), HD_APART(cu->peers),
-        HD_APART(cu->shared_free), HD_APART(cu->coissue), HD_APART(cu->choosers),
-        HD_APART(cu->prefetcher), HD_APART(cu->post), HD_APART(cu->arena), HD_APART(cu->trace),
-        /* Kept below */
-        HD_APART(cu->shares), HD_APART(cu->wave_rooms), HD_APART(cu->block_rooms), HD_APART(cu->l1),
-        HD_APART(cu->constant_cache), HD_APART(cu->credits), HD_APART(cu->load_pool),
-        HD_APART(cu->waiter_pool), HD_APART(cu->requests), HD_APART(cu->loads),
-        HD_APART(cu->waiters), HD_APART(cu->inbox), HD_APART(cu->jobs), HD_APART(cu->texture_unit),
-        HD_APART(cu->pipeline), HD_APART(cu->lds), HD_APART(cu->fetcher));
+    HD_KEEP(archive, cu, HD_STALE(cu->waves), HD_LINK(cu->next_job),
+            /* Set at creation, or the host's */
+            HD_APART(cu->config), HD_APART(cu->lanes), HD_APART(cu->fabric),
+            HD_APART(cu->allocations), HD_APART(cu->textures), HD_APART(cu->kernels),
+            HD_APART(cu->peers), HD_APART(cu->shared_free), HD_APART(cu->coissue),
+            HD_APART(cu->choosers), HD_APART(cu->prefetcher), HD_APART(cu->post),
+            HD_APART(cu->arena), HD_APART(cu->trace), HD_APART(cu->profile),
+            /* Kept below */
+            HD_APART(cu->shares), HD_APART(cu->wave_rooms), HD_APART(cu->block_rooms),
+            HD_APART(cu->l1), HD_APART(cu->constant_cache), HD_APART(cu->credits),
+            HD_APART(cu->load_pool), HD_APART(cu->waiter_pool), HD_APART(cu->requests),
+            HD_APART(cu->loads), HD_APART(cu->waiters), HD_APART(cu->inbox), HD_APART(cu->jobs),
+            HD_APART(cu->texture_unit), HD_APART(cu->pipeline), HD_APART(cu->lds),
+            HD_APART(cu->fetcher));
     for (uint32_t kernel = 0; kernel < cu->config->gpu_concurrent_kernels; kernel++)
         keep_share(archive, cu, &cu->shares[kernel], arena);
     keep_tenants(archive, cu, arena);

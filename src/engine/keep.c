@@ -24,7 +24,7 @@ static void keep_gpu(hd_archive *archive, hd_gpu *gpu, uint64_t running)
     HD_KEEP(archive, gpu,
             /* Set at creation, or the host's */
             HD_APART(gpu->config), HD_APART(gpu->host), HD_APART(gpu->arena), HD_APART(gpu->crew),
-            HD_APART(gpu->tlb_trace),
+            HD_APART(gpu->cluster_cus), HD_APART(gpu->tlb_trace),
             /* Kept below */
             HD_APART(gpu->kernels), HD_APART(gpu->owners[HD_SLICES].each),
             HD_APART(gpu->owners[HD_CUS].each), HD_APART(gpu->fabric), HD_APART(gpu->crossbar),
@@ -112,16 +112,17 @@ void hd_keep_sim(hd_archive *archive, hd_sim *sim)
             /* Set at creation, or the host's */
             HD_APART(sim->config), HD_APART(sim->team), HD_APART(sim->arena),
             HD_APART(sim->trace_file), HD_APART(sim->trace_lines), HD_APART(sim->pause_at),
-            HD_APART(sim->goal), HD_APART(sim->observer),
+            HD_APART(sim->pause_results), HD_APART(sim->goal), HD_APART(sim->observer),
             /* Kept above and below */
             HD_APART(sim->memory), HD_APART(sim->modules), HD_APART(sim->heap.room),
             HD_APART(sim->heap.blocks), HD_APART(sim->newest_stream), HD_APART(sim->results),
-            HD_APART(sim->meter), HD_APART(sim->gpu));
+            HD_APART(sim->meter), HD_APART(sim->profiler), HD_APART(sim->gpu));
     HD_KEEP_ARRAY(archive, &sim->heap.room.holes);
     hd_keep_allocations(archive, &sim->heap.blocks);
     hd_keep_streams(archive, sim);
     keep_results(archive, sim);
     hd_keep_meter(archive, sim);
+    hd_keep_profile(archive, sim);
     keep_page_counts(archive, &sim->gpu);
     if (!sim->failure.status) /* or else it cannot run until it has a new one */
         keep_gpu(archive, &sim->gpu, sim->running);

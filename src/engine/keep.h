@@ -1,6 +1,6 @@
 /* keep.h: a whole simulator in an archive, between two runs.
  *
- *   keep.c  the GPU and the results        keep_work.c  modules, streams and commands
+ *   keep.c  the GPU and the results    keep_work.c  modules and streams    keep_profile.c
  *
  * It is restored into a fresh one with the same config and any host options. Its owner's handles
  * are links, and marks go through hd_keep_mark. The owner also keeps, or gives places to, its own
@@ -21,4 +21,5 @@ void hd_sim_forget_work(hd_sim *sim);
 /* The rest is for this folder. */
 void hd_keep_modules(hd_archive *archive, hd_sim *sim);
 void hd_keep_streams(hd_archive *archive, hd_sim *sim);
+void hd_keep_profile(hd_archive *archive, hd_sim *sim);
 void hd_keep_meter(hd_archive *archive, hd_sim *sim); /* in power_meter.c, beside its struct */

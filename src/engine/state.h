@@ -133,9 +133,10 @@ struct hd_sim {
 
     hd_cycle now;      /* always a boundary */
     hd_cycle pause_at; /* a run pauses at the first boundary from there on that it visits; or 0 */
-    hd_goal goal;      /* of the run under way */
-    hd_observer *observer; /* or NULL */
-    uint32_t own_calls;    /* while above 0, public calls are the engine's, and not told */
+    uint64_t pause_results; /* or at the first with so many results; or 0 */
+    hd_goal goal;           /* of the run under way */
+    hd_observer *observer;  /* or NULL */
+    uint32_t own_calls;     /* while above 0, public calls are the engine's, and not told */
     hd_error failure;
     hd_watchdog watchdog;
     hd_meter *meter;       /* NULL until a kernel starts with power on */

@@ -13,7 +13,8 @@ enum { HD_CONTAINER_STREAMS = 4, HD_CHUNK_BYTES = 256 << 10 };
 typedef struct {
     const char *noun; /* for messages, as "recording" */
     char magic[8];
-    uint32_t version; /* that is written; it and every lower one are read */
+    uint32_t version;  /* that is written; it and every lower one are read */
+    bool is_rewritten; /* see hd_output_open_again */
 } hd_container_kind;
 
 /* ---- Writing. The file appears, whole, at the commit. */

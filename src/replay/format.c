@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-const hd_container_kind hd_recording_kind = {"recording", "\x89HDLREC\n", 1};
+const hd_container_kind hd_recording_kind = {"recording", "\x89HDLREC\n", 1, false};
 
 static uint32_t bits_of(float value)
 {

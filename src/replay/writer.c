@@ -77,7 +77,9 @@ hd_writer *hd_writer_open(const hd_container_kind *kind, const char *path, hd_er
         writer->zstd = ZSTD_createCCtx();
         snprintf(writer->path, sizeof writer->path, "%s", path);
     }
-    if (writer && writer->zstd ? !hd_output_open(&writer->output, writer->path, err)
+    bool (*open_output)(hd_output *, const char *, hd_error *) =
+        kind->is_rewritten ? hd_output_open_again : hd_output_open;
+    if (writer && writer->zstd ? !open_output(&writer->output, writer->path, err)
                                : !hd_out_of_memory(err)) {
         free_writer(writer);
         return NULL;

@@ -255,11 +255,35 @@ static void add_results(hd_hash *hash, const hd_sim *sim)
     }
 }
 
+static void add_profile(hd_hash *hash, const hd_profiler *profiler)
+{
+    for (size_t i = 0; i < profiler->kernels.count; i++) {
+        const hd_kernel_profile *kernel = profiler->kernels.items[i];
+        const hd_excerpt *ptx = &kernel->files[0].ptx;
+        hd_hash_add(hash, kernel->name, strlen(kernel->name));
+        hd_hash_add(hash, ptx->lines[ptx->count / 2].text, strlen(ptx->lines[ptx->count / 2].text));
+        hd_hash_add(hash, kernel->longest.samples,
+                    kernel->longest.count * sizeof(hd_course_sample));
+        for (uint32_t pc = 0; pc < kernel->op_count; pc++) {
+            hd_op_tally tally = hd_kernel_profile_tally(kernel, pc);
+            hd_hash_add(hash, &tally, sizeof tally);
+        }
+    }
+    for (size_t i = 0; i < profiler->transfers.count; i++)
+        hd_hash_add_number(hash, strlen(profiler->transfers.items[i].kind));
+    for (uint32_t cu = 0; cu < profiler->cu_count; cu++)
+        hd_hash_add_number(hash, profiler->cus[cu].spans.count);
+    const hd_course *run = &profiler->run.course;
+    hd_hash_add(hash, run->samples, run->count * sizeof *run->samples);
+}
+
 static hd_digest outcome_of(const owner *own)
 {
     hd_hash hash;
     hd_hash_reset(&hash);
     add_results(&hash, own->sim);
+    if (own->sim->profiler)
+        add_profile(&hash, own->sim->profiler);
     hd_hash_add(&hash, own, offsetof(owner, calls) + sizeof own->calls);
     for (size_t i = 0; i < HD_COUNT_OF(own->marks); i++)
         hd_hash_add_number(&hash, own->marks[i]->cycle);
@@ -279,6 +303,12 @@ static void run_plainly(journey *j)
     queue_work(j->own);
     assert_int_equal(travel(j), HD_RUN_DONE);
     assert_int_equal(j->own->calls, 1);
+}
+
+static void run_profiled(journey *j)
+{
+    MUST(hd_sim_gather_profile(j->own->sim, &error));
+    run_plainly(j);
 }
 
 static void expect_no_change(const hd_plugin *plugin, const char *settings, uint64_t seed,
@@ -322,7 +352,8 @@ static void random_gpus_go_on_as_they_were(void **state)
         size_t length = strlen(settings);
         snprintf(settings + length, sizeof settings - length, " gpu.copy_cycles=300%s",
                  trial % 3 ? "" : " power.enabled=true power.interval=100");
-        expect_no_change(NULL, settings, next_random(&seed), run_plainly);
+        expect_no_change(NULL, settings, next_random(&seed),
+                         trial % 4 ? run_plainly : run_profiled);
     }
 }
 

@@ -1,0 +1,32 @@
+/* checkpoint_file.h: a checkpoint on disk: a label that says of which run it is, and an archive.
+ * docs/checkpoints.md has the format. */
+#pragma once
+
+#include "base/archive.h"
+#include "replay/container.h"
+
+extern const hd_container_kind hd_checkpoint_kind;
+enum { HD_LABEL_STREAM, HD_STATE_STREAM, HD_MAX_LABEL_BYTES = 1 << 20 };
+
+typedef struct {
+    const char *path;
+    const char *label; /* from hd_checkpoint_label */
+    void (*keep)(hd_archive *archive, void *context);
+    void *context;
+} hd_checkpoint_file;
+
+/* On failure any earlier file is as it was. */
+bool hd_checkpoint_write(const hd_checkpoint_file *file, hd_error *err);
+
+/* Says whether a checkpoint could be written now, without writing one. */
+bool hd_checkpoint_rehearse(const hd_checkpoint_file *file, hd_error *err);
+
+typedef enum {
+    HD_CHECKPOINT_ABSENT,
+    HD_CHECKPOINT_RESTORED,
+    HD_CHECKPOINT_OUTDATED, /* other code made it; err says which */
+    HD_CHECKPOINT_REFUSED,
+    HD_CHECKPOINT_BROKEN, /* after some of it was restored */
+} hd_checkpoint_verdict;
+
+hd_checkpoint_verdict hd_checkpoint_read(const hd_checkpoint_file *file, hd_error *err);
