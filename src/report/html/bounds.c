@@ -135,8 +135,15 @@ static void blame_idle_cus(hd_verdict *verdict, const hd_page_kernel *kernel, do
                            const hd_config *config)
 {
     double blocks = hd_counted(kernel, HD_BLOCKS) / (double)kernel->timed;
-    verdict->bound = blocks < config->gpu_cus ? "too few blocks" : "CUs without work";
-    add(verdict, "A launch has %s block%s for %u CUs, and a CU holds a block for %s of the time.",
+    double dispatching = hd_counted(kernel, HD_BLOCKS) * config->gpu_dispatch_interval;
+    if (blocks < config->gpu_cus)
+        verdict->bound = "too few blocks";
+    else if (dispatching >= HD_BOUNDING_SHARE * (double)kernel->running_cycles)
+        verdict->bound = "the dispatch of blocks";
+    else
+        verdict->bound = "its slowest blocks";
+    add(verdict,
+        "A launch has %s block%s for %u CUs, and the average CU has one for only %s of the time.",
         hd_figure_count((uint64_t)round(blocks)).text, round(blocks) == 1 ? "" : "s",
         config->gpu_cus, percent(active).text);
 }

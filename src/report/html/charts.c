@@ -77,7 +77,9 @@ void hd_page_roofline(const hd_page *page, const hd_page_kernel *kernel)
             y[level][i] = fmin(corners[i] * bandwidths[level], done.peak) * giga;
         }
         const char *colour = hd_chart_colour(level), *name = names[level];
-        series[level] = (hd_series){NULL, HD_MARK_DASHED, x[level], y[level], 3, colour};
+        bool shown = isnormal(intensities[level]) || level == 0; /* there is always a roof */
+        series[level] =
+            (hd_series){NULL, HD_MARK_DASHED, x[level], y[level], shown ? 3 : 0, colour};
         series[LEVELS + level] = (hd_series){isnormal(intensities[level]) ? name : NULL,
                                              HD_MARK_POINTS,
                                              &intensities[level],
