@@ -8,8 +8,8 @@
 #include "cu/scheduler.h"
 
 typedef struct {
-    /* A wait for a result, a branch, a barrier or a fence is charged to the op that caused it, and
-     * any other stall to the op that could not issue. */
+    /* A wait for a result, a memory pipe, a branch, a barrier or a fence is charged to the op that
+     * caused it, and any other stall to the op that could not issue. */
     uint64_t stalls[HD_STALL_COUNT];
     uint64_t issues, lanes;
     uint64_t divergences;
@@ -33,6 +33,16 @@ typedef struct {
 
 typedef HD_ARRAY(hd_writers) hd_wave_writers; /* by scoreboard entry */
 
+/* The last ops that a memory pipe took. */
+typedef struct {
+    struct {
+        hd_cycle cycle;
+        uint64_t launch;
+        uint32_t pc;
+    } recent[256];
+    uint64_t count;
+} hd_pipe_history;
+
 typedef struct {
     /* By kernel slot: the tallies of thread 0 by pc, then those of thread 1, and so on. Sums do not
      * depend on which thread stepped which CU. NULL for a kernel that is not tallied. */
@@ -40,6 +50,7 @@ typedef struct {
     hd_op_activity activity[HD_MAX_KERNELS];
     hd_wave_writers writers[HD_MAX_WAVES];
     uint32_t last_jump[HD_MAX_WAVES];
+    hd_pipe_history pipes[2]; /* the load-store pipe; the local one, if that is apart */
 
     /* So many spans hold one block each, as many again are merged, and the rest are dropped. */
     size_t single_spans;

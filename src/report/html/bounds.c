@@ -98,14 +98,13 @@ static hd_figure percent(double share)
     return hd_figure_percent(share, 1);
 }
 
-/* Of all but `except`. */
-static hd_resource busiest(const hd_page_kernel *kernel, const hd_config *config,
-                           hd_resource except)
+/* `except` has a bit for each resource to leave out. */
+static hd_resource busiest(const hd_page_kernel *kernel, const hd_config *config, uint64_t except)
 {
-    hd_resource most = except == 0 ? 1 : 0;
-    for (hd_resource resource = 0; resource < HD_RESOURCE_COUNT; resource++) {
-        if (resource != except &&
-            hd_use_of(kernel, resource, config) > hd_use_of(kernel, most, config))
+    uint64_t candidates = hd_low_bits(HD_RESOURCE_COUNT) & ~except;
+    hd_resource most = hd_first_bit(candidates);
+    HD_FOR_EACH_BIT (resource, candidates) {
+        if (hd_use_of(kernel, resource, config) > hd_use_of(kernel, most, config))
             most = resource;
     }
     return most;
@@ -126,7 +125,7 @@ static void blame_resource(hd_verdict *verdict, const hd_page_kernel *kernel, hd
     } else {
         add(verdict, "That is busy for %s of the time.", percent(use).text);
     }
-    hd_resource next = busiest(kernel, config, resource);
+    hd_resource next = busiest(kernel, config, hd_bit(resource));
     add(verdict, " Next comes %s, at %s.", resources[next].in_sentence,
         percent(hd_use_of(kernel, next, config)).text);
 }
@@ -142,10 +141,28 @@ static void blame_idle_cus(hd_verdict *verdict, const hd_page_kernel *kernel, do
         verdict->bound = "the dispatch of blocks";
     else
         verdict->bound = "its slowest blocks";
-    add(verdict,
-        "A launch has %s block%s for %u CUs, and the average CU has one for only %s of the time.",
+    add(verdict, "A launch has %s block%s for %u CUs",
         hd_figure_count((uint64_t)round(blocks)).text, round(blocks) == 1 ? "" : "s",
-        config->gpu_cus, percent(active).text);
+        config->gpu_cus);
+    if (blocks >= config->gpu_cus)
+        add(verdict, ", but the average CU has one for only %s of the time", percent(active).text);
+    add(verdict, ".");
+}
+
+/* A CU's own resource may be near its peak wherever there is work. */
+static bool blame_busy_cus(hd_verdict *verdict, const hd_page_kernel *kernel, double active,
+                           const hd_config *config)
+{
+    hd_resource most = busiest(kernel, config, hd_bit(HD_RESOURCE_DRAM) | hd_bit(HD_RESOURCE_L2));
+    double use = fmin(hd_use_of(kernel, most, config) / active, 1);
+    if (use < HD_BOUNDING_SHARE)
+        return false;
+    verdict->bound = resources[most].in_sentence;
+    add(verdict,
+        "That is busy for %s of the time that a CU has work, but the average CU has work for only "
+        "%s of the time.",
+        percent(use).text, percent(active).text);
+    return true;
 }
 
 static const char *latency_of(hd_counter reason)
@@ -188,14 +205,14 @@ static void blame_latency(hd_verdict *verdict, const hd_page_kernel *kernel, hd_
 static hd_verdict verdict_while_running(const hd_page_kernel *kernel, const hd_config *config)
 {
     hd_verdict verdict = {0};
-    hd_resource most = busiest(kernel, config, HD_RESOURCE_COUNT);
+    hd_resource most = busiest(kernel, config, 0);
     double active =
         hd_counted(kernel, HD_ACTIVE_CYCLES) / config->gpu_cus / (double)kernel->running_cycles;
     if (hd_use_of(kernel, most, config) >= HD_BOUNDING_SHARE)
         blame_resource(&verdict, kernel, most, config);
     else if (active < 0.5)
         blame_idle_cus(&verdict, kernel, active, config);
-    else
+    else if (!blame_busy_cus(&verdict, kernel, active, config))
         blame_latency(&verdict, kernel, most, config);
     return verdict;
 }

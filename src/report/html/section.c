@@ -50,10 +50,11 @@ static void write_line(const hd_page *page, const hd_listing *listing, const hd_
     const uint64_t *stalls = cost->tally.stalls;
     fputs("<li>", page->out);
     hd_listing_link(page, listing, cost->file, cost->line);
-    fprintf(page->out, " causes %s of the stalls",
-            hd_figure_percent((double)hd_all_stalls(stalls), listing->all_stalls).text);
-    if (hd_all_stalls(stalls))
-        fprintf(page->out, ", chiefly %s", hd_stall_name(hd_main_stall(stalls)));
+    double own = (double)hd_all_stalls(stalls);
+    if (own > listing->all_stalls / 100)
+        fprintf(page->out, " causes %s of the stalls, chiefly %s",
+                hd_figure_percent(own, listing->all_stalls).text,
+                hd_stall_name(hd_main_stall(stalls)));
     hd_listing_flaws(page, cost);
     quote(page, listing, cost->file, cost->line);
     fputc('\n', page->out);
