@@ -18,6 +18,10 @@ typedef struct hd_config hd_config;
 HD_API hd_config *hd_config_create(const char *gpu, hd_error *err);
 HD_API void hd_config_destroy(hd_config *config); /* NULL is allowed */
 
+/* The name of a preset, from 0, or NULL past the last. Unless summary is NULL, it is set to a line
+ * that says what the preset models. Both strings are static. */
+HD_API const char *hd_config_preset(size_t index, const char **summary);
+
 /* Checks the value against the option's own range. On failure the config is unchanged. */
 HD_API bool hd_config_set(hd_config *config, const char *key, const char *value, hd_error *err);
 

@@ -23,6 +23,8 @@ typedef struct {
     X(run)             \
     X(demo)            \
     X(score)           \
+    X(gpus)            \
+    X(config)          \
     X(options)         \
     X(counters)        \
     X(instructions)

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -10,29 +9,18 @@
 #include "config/plugins.h"
 #include "config/presets.h"
 
-static const hd_preset *find_preset(const char *name)
-{
-    for (size_t i = 0; i < hd_preset_count; i++)
-        if (strcasecmp(hd_presets[i].name, name) == 0)
-            return &hd_presets[i];
-    return NULL;
-}
-
 static bool cannot_open(const char *gpu, int cause, hd_error *err)
 {
     const char *shown = HD_PRINTABLE(1024, gpu);
     if (cause != ENOENT || strpbrk(gpu, "/."))
         return hd_fail(err, HD_ERR_CONFIG, "%s: %s", shown, strerror(cause));
-    hd_nearest nearest = {.wanted = gpu};
-    for (size_t i = 0; i < hd_preset_count; i++)
-        hd_nearest_offer(&nearest, hd_presets[i].name);
     return hd_fail(err, HD_ERR_CONFIG, "no preset or file is named '%s'; did you mean '%s'?", shown,
-                   nearest.best);
+                   hd_preset_nearest(gpu));
 }
 
 static bool load(hd_config *config, const char *gpu, FILE *report, hd_error *err)
 {
-    const hd_preset *preset = find_preset(gpu);
+    const hd_preset *preset = hd_preset_find(gpu);
     snprintf(config->name, sizeof config->name, "%s", preset ? preset->name : gpu);
     if (preset)
         return hd_config_parse(config, preset->text, preset->length, err);

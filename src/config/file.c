@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "config/gpgpusim.h"
 #include "config/gpgpusim_file.h"
+#include "config/presets.h"
 #include "config/table.h"
 
 enum { LINE_BYTES = 160 }; /* comments aside; below inih's own limit */
@@ -28,7 +29,8 @@ typedef struct {
     span rest;
     int line;
     int set_on_line[HD_OPTION_COUNT + HD_MAX_PLUGIN_OPTIONS], version_on_line;
-    hd_error fault; /* the first; reading stops on its line */
+    int first_value_line; /* of a base or an option */
+    hd_error fault;       /* the first; reading stops on its line */
 } reader;
 
 static bool is_one_of(char c, const char *set)
@@ -142,6 +144,20 @@ static bool check_version(const char *text, hd_error *err)
                    HD_CONFIG_VERSION, HD_PRINTABLE(LINE_BYTES, text));
 }
 
+/* Only a preset can be a base, so a file never leads to another. */
+static bool apply_base(reader *r, const char *name)
+{
+    const hd_preset *preset = hd_preset_find(name);
+    if (r->first_value_line != r->line)
+        return hd_fail(&r->fault, HD_ERR_CONFIG,
+                       "base must come once, before any option, or it would undo line %d",
+                       r->first_value_line);
+    if (!preset)
+        return hd_fail(&r->fault, HD_ERR_CONFIG, "no preset is named '%s'; did you mean '%s'?",
+                       HD_PRINTABLE(LINE_BYTES, name), hd_preset_nearest(name));
+    return hd_config_parse(r->config, preset->text, preset->length, &r->fault);
+}
+
 static int on_setting(void *context, const char *section, const char *name, const char *quoted)
 {
     reader *r = context;
@@ -155,6 +171,10 @@ static int on_setting(void *context, const char *section, const char *name, cons
 
     if (strcasecmp(name, "version") == 0)
         return set_once(r, &r->version_on_line, "version") && check_version(value, &r->fault);
+    if (!r->first_value_line)
+        r->first_value_line = r->line;
+    if (strcasecmp(key, "base") == 0)
+        return apply_base(r, value);
     size_t index = 0;
     if (!hd_option_find(r->config, key, &index, &r->fault))
         return false;

@@ -20,6 +20,7 @@ typedef enum { HD_FETCH_IDEAL, HD_FETCH_TIMED } hd_fetch_mode;
 typedef enum { HD_TLB_OFF, HD_TLB_TIMED, HD_TLB_INSTANT } hd_tlb_mode;
 typedef enum { HD_FRAMES_IN_ORDER, HD_FRAMES_SCATTERED } hd_frames;
 typedef enum { HD_PREFETCH_IDEAL, HD_PREFETCH_TIMED } hd_prefetch_timing;
+typedef enum { HD_F64_PIPE_OWN, HD_F64_PIPE_SHARED } hd_f64_pipe;
 typedef enum { HD_COPIES_BYPASS, HD_COPIES_WARM } hd_l2_copies;
 typedef enum { HD_FLUSH_NEVER, HD_FLUSH_LAUNCH } hd_l2_flush;
 typedef enum { HD_REFRESH_OFF, HD_REFRESH_PER_BANK, HD_REFRESH_ALL_BANKS } hd_refresh;
@@ -36,7 +37,7 @@ typedef enum { HD_REFRESH_OFF, HD_REFRESH_PER_BANK, HD_REFRESH_ALL_BANKS } hd_re
     NUMBER(gpu, concurrent_kernels, 32,    1, 64,     "Kernels that run at once") \
     NUMBER(gpu, launch_cycles,      4200,  0, 1000000, "From a kernel's start to its first block's dispatch") \
     NUMBER(gpu, dispatch_interval,  1,     1, 10000,  "Cycles between two blocks' dispatch") \
-    NUMBER(gpu, block_cycles,       150,   0, 1000000, "What a block's start adds to the hop from the dispatcher") \
+    NUMBER(gpu, block_cycles,       185,   0, 1000000, "What a block's start adds to the hop from the dispatcher") \
     NUMBER(gpu, wave_interval,      4,     0, 10000,  "Cycles between the starts of two waves on one CU") \
     CHOICE(gpu, placement,          HD_PLACEMENT_ROTATE, HD_NAMES_OF(HD_PLACEMENT_POLICIES), "Of the CUs with room, a block goes to the next in turn, the lowest, or the one with the most free wave slots") \
     CHOICE(gpu, block_fences,       HD_BLOCK_FENCES_OFF, "off|release|both", "Whether each block ends with a release, which holds its last wave's slot and its completion until it is answered, and starts with an acquire. A kernel always does both") \
@@ -54,6 +55,7 @@ typedef enum { HD_REFRESH_OFF, HD_REFRESH_PER_BANK, HD_REFRESH_ALL_BANKS } hd_re
     CHOICE(cu, scheduler,           HD_SCHEDULER_GTO, HD_NAMES_OF(HD_SCHEDULER_POLICIES), "Loose round-robin, greedy then oldest, oldest first, or round-robin within groups that take turns") \
     NUMBER(cu, group_waves,         4,     1, 64,     "With two_level: a scheduler's wave slots in each group") \
     NUMBER(cu, issue_period,        0,     0, 10000,  "Above 0, the sub-cores are SIMDs: each of them, the global pipe and the local pipe picks a wave for itself, and an op holds that issue slot so long. The interval options then only count as busy time") \
+    CHOICE(cu, f64_pipe,            HD_F64_PIPE_OWN, "own|shared", "Each sub-core has a pipe for f64, or all share one; only without issue_period") \
     CHOICE(cu, memory_order,        HD_MEMORY_ORDER_FREE, "free|drained", "If drained, a wave's loads wait for its stores to the same space and the reverse, atomics and fences for both, and barriers and exits for all") \
     NUMBER(cu, rejoin_patience,     4096,  1, 1000000000, "Backward branches after which lanes stop waiting to reconverge; one that polls memory counts 1,024") \
     NUMBER(cu, memory_queue,        16,    0, 1024,   "Cycles of work that may queue before the load-store pipe") \
@@ -194,7 +196,7 @@ typedef enum { HD_REFRESH_OFF, HD_REFRESH_PER_BANK, HD_REFRESH_ALL_BANKS } hd_re
     X(FP32,    fp32,    4,   2,   "f32 arithmetic") \
     X(FP64,    fp64,    8,   4,   "f64 arithmetic") \
     X(FDIV,    fdiv,    44,  14,  "rounded f32 divide, reciprocal and root") \
-    X(DDIV,    ddiv,    100, 32,  "f64 divide, reciprocal and root") \
+    X(DDIV,    ddiv,    98,  26,  "f64 divide, reciprocal and root; a root holds the pipe a quarter longer") \
     X(SFU,     sfu,     16,  8,   "approximate functions") \
     X(CONVERT, convert, 14,  8,   "conversions to and from floating point") \
     X(SPECIAL, special, 20,  2,   "special-register reads") \

@@ -119,6 +119,13 @@ static unsigned pipe_of(const hd_op *op, const hd_config *config)
     return hd_first_pipe(unit < HD_UNIT_SHARED ? HD_UNIT_INT : unit);
 }
 
+static bool has_own_pipe(const hd_op *op, const hd_config *config)
+{
+    if (op->unit == HD_UNIT_FP64 && !config->cu_issue_period)
+        return config->cu_f64_pipe == HD_F64_PIPE_OWN;
+    return op->unit < HD_UNIT_SHARED;
+}
+
 /* Guards are read earlier in the pipeline than operands. ptxas, too, settles this by the order of
  * the listing. `guards` says of each predicate whether a later op has it as its guard. */
 static uint32_t guard_latency(const hd_op *op, bool *guards, const hd_config *config)
@@ -158,9 +165,9 @@ bool hd_timed_code_init(hd_timed_code *timed, const hd_program *program, uint64_
         hd_timed_op *timed_op = &timed->ops[pc];
         *timed_op = (hd_timed_op){
             .result = op->result_count ? hd_entry_of(timed, op->operands[0]) : 0,
-            .interval = times.interval,
+            .interval = op->code == HD_OP_DSQRT ? times.interval * 5 / 4 : times.interval,
             .pipe = pipe_of(op, config),
-            .scheduler_mask = info->unit < HD_UNIT_SHARED ? HD_MAX_SCHEDULERS - 1 : 0,
+            .scheduler_mask = has_own_pipe(op, config) ? HD_MAX_SCHEDULERS - 1 : 0,
             .delay = hd_stamp_at(times.latency + op->depth * config->latency_int, reason_of(info)),
             .pure = hd_op_is_pure(op->code),
             .weight = op->weight,

@@ -11,12 +11,16 @@ enum {
 
 #define NO_ROW UINT32_MAX
 
-static hd_cycle first_refresh(const hd_config *config, uint32_t bank)
+/* Channels take turns too. */
+static hd_cycle first_refresh(const hd_config *config, uint32_t channel, uint32_t bank)
 {
     if (config->dram_refresh == HD_REFRESH_OFF)
         return HD_NEVER;
-    uint32_t turn = config->dram_refresh == HD_REFRESH_PER_BANK ? bank + 1 : config->dram_banks;
-    return (hd_cycle)config->dram_refresh_interval * turn / config->dram_banks;
+    uint32_t turn = config->dram_refresh == HD_REFRESH_PER_BANK ? bank : 0;
+    hd_cycle interval = config->dram_refresh_interval;
+    return interval -
+           (interval * turn / config->dram_banks + interval * channel / config->l2_slices) %
+               interval;
 }
 
 bool hd_dram_init(hd_dram *dram, hd_roster *roster, uint32_t index)
@@ -40,7 +44,7 @@ bool hd_dram_init(hd_dram *dram, hd_roster *roster, uint32_t index)
         return false;
     for (uint32_t bank = 0; bank < config->dram_banks; bank++)
         dram->banks[bank] = (hd_dram_bank){
-            .refresh_due = first_refresh(config, bank), .row = NO_ROW, .first = NO_ENTRY};
+            .refresh_due = first_refresh(config, index, bank), .row = NO_ROW, .first = NO_ENTRY};
     return true;
 }
 

@@ -53,6 +53,7 @@
     X(TEXTURE_FETCHES,     "texture.fetches",        "instructions", "Texture fetches, per warp") \
     X(SURFACE_ACCESSES,    "surface.accesses",       "instructions", "Surface loads, stores and reductions, per warp") \
     X(L1_LINES,            "l1.lines",               "lines",        "Lines that the coalescer produced") \
+    X(L1_CONFLICTS,        "l1.bank_conflicts",      "passes",       "Passes through the L1 that loads took beyond one for each 128 bytes") \
     X(L1_HITS,             "l1.hits",                "sectors",      "Sectors that loads found in the L1") \
     X(L1_MISSES,           "l1.misses",              "sectors",      "Sectors that loads did not find, or bypassed") \
     X(L1_MERGES,           "l1.merges",              "sectors",      "Of the misses, those that joined a pending fill") \

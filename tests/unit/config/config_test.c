@@ -28,7 +28,7 @@ static void assert_refused(hd_config *config, const char *key, const char *value
     assert_memory_equal(config, &before, sizeof before);
 }
 
-static void every_preset_lists_every_option_and_passes_the_checks(void **state)
+static void every_preset_gives_every_option_and_passes_the_checks(void **state)
 {
     (void)state;
     for (size_t p = 0; p < hd_preset_count; p++) {
@@ -58,6 +58,25 @@ static void a_misspelt_preset_names_the_nearest(void **state)
     assert_contains(err.message, "did you mean 'v100'?");
     assert_null(hd_config_create("no/such.ini", &err));
     assert_string_equal(err.message, "no/such.ini: No such file or directory");
+}
+
+static void a_file_may_start_from_a_preset(void **state)
+{
+    const char text[] = "version = 1\nbase = H100\n[gpu]\ncus = 7\n";
+    hd_config *config = *state;
+    assert_true(hd_config_parse(config, text, strlen(text), NULL));
+    assert_int_equal(config->gpu_cus, 7);
+    assert_int_equal(config->gpu_capability, 90);
+    assert_int_equal(config->l2_slices, 80); /* from the base's own base */
+
+    const char *wrong[][2] = {{"base = h10", ":1: no preset is named 'h10'; did you mean 'h100'?"},
+                              {"gpu.cus = 2\nbase = t4", ":2: base must come once, before any"},
+                              {"base = t4\nbase = t4", "it would undo line 1"}};
+    for (size_t i = 0; i < HD_COUNT_OF(wrong); i++) {
+        hd_error err = {0};
+        assert_false(hd_config_parse(config, wrong[i][0], strlen(wrong[i][0]), &err));
+        assert_contains(err.message, wrong[i][1]);
+    }
 }
 
 static void names_may_have_any_letter_case(void **state)
@@ -129,6 +148,8 @@ static void options_must_fit_together(void **state)
         {"l2.size_kib", "6", "l2.slices", "3", NULL},
         {"l2.size_kib", "1048576", "l2.slices", "1", NULL},
         {"l2.size_kib", "5", "l2.slices", "3", "less than one set"},
+        {"l2.size_kib", "64", "l2.far_latency", "1", "needs two sets in each slice"},
+        {"dram.refresh_cycles", "9", "dram.refresh_interval", "9", "leaves no time"},
         {"constant.size_kib", "3", "constant.ways", "3", NULL},
         {"constant.size_kib", "2", "constant.ways", "3", "does not divide into sets"},
     };
@@ -148,9 +169,10 @@ static void options_must_fit_together(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_preset_lists_every_option_and_passes_the_checks),
+        cmocka_unit_test(every_preset_gives_every_option_and_passes_the_checks),
         cmocka_unit_test(a_misspelt_preset_names_the_nearest),
         WITH_CONFIG(the_default_gpu_is_v100_and_equals_the_table),
+        WITH_CONFIG(a_file_may_start_from_a_preset),
         WITH_CONFIG(names_may_have_any_letter_case),
         WITH_CONFIG(every_number_takes_its_range_and_no_more),
         WITH_CONFIG(only_digits_make_a_number),

@@ -166,7 +166,7 @@ static void samples_go_on_through_idle_time_and_stay_few(void **state)
 {
     (void)state;
     rig r;
-    rig_open(&r, ON, (hd_host_options){0});
+    rig_open(&r, ON "gpu.launch_cycles=1000", (hd_host_options){0});
     rig_run(&r, "nanosleep.u32 1000000;", 1, 1);
     const hd_kernel_power *power = rig_result(&r)->power;
     assert_in_range(power->sample_count, 129, 256);
