@@ -12,6 +12,7 @@ include(Libraries)
 include(Layers)
 
 add_subdirectory(src)
+include(Library)
 include(Install)
 if(HEDDLE_TESTS)
   enable_testing()

@@ -1,5 +1,39 @@
-# The command finds its libraries in ../lib. Plug-ins need only the component "headers".
+# What `cmake --install` puts under a prefix. Nothing in it names the prefix, so it may be moved.
+include(CMakePackageConfigHelpers)
+
+# The stand-ins have NVIDIA's names, so they are kept where the dynamic linker does not look.
 install(TARGETS heddle heddle_cuda heddle_audit cuda_driver cudart12 cudart13
         RUNTIME DESTINATION bin COMPONENT program
-        LIBRARY DESTINATION lib COMPONENT program)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/heddle DESTINATION include COMPONENT headers)
+        LIBRARY DESTINATION lib/heddle COMPONENT program)
+install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libcudart.so DESTINATION lib/heddle COMPONENT program)
+install(DIRECTORY configs DESTINATION share/heddle COMPONENT program)
+
+# Plug-ins need only this component.
+install(DIRECTORY include/heddle DESTINATION include COMPONENT headers)
+
+install(TARGETS heddle_library heddle_headers EXPORT heddle
+        LIBRARY DESTINATION lib COMPONENT library)
+install(EXPORT heddle FILE heddle-config.cmake NAMESPACE heddle:: DESTINATION lib/cmake/heddle
+        COMPONENT library)
+write_basic_package_version_file(heddle-config-version.cmake COMPATIBILITY SameMajorVersion)
+configure_file(cmake/heddle.pc.in heddle.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/heddle-config-version.cmake DESTINATION lib/cmake/heddle
+        COMPONENT library)
+install(FILES ${PROJECT_BINARY_DIR}/heddle.pc DESTINATION lib/pkgconfig COMPONENT library)
+
+install(DIRECTORY docs examples DESTINATION share/doc/heddle COMPONENT manual)
+install(FILES README.md DESTINATION share/doc/heddle COMPONENT manual)
+install(FILES LICENSE DESTINATION share/doc/heddle RENAME copyright COMPONENT manual)
+
+# `cpack` makes one Debian package of it all. dpkg-shlibdeps finds what it depends on.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The Heddle project" CACHE STRING "The Debian package's maintainer")
+set(CPACK_PACKAGE_DESCRIPTION "Heddle runs an unmodified CUDA program with no GPU, and reports its cycles.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ
+                                                GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS slurm-client)
+include(CPack)

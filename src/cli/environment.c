@@ -22,14 +22,22 @@ static const struct {
     {"LD_AUDIT", "libheddle_audit.so"},
 };
 
+bool hd_own_path(char path[PATH_MAX], hd_error *err)
+{
+    return realpath("/proc/self/exe", path) ||
+           hd_fail(err, HD_ERR_HOST, "cannot find this executable: %s", strerror(errno));
+}
+
 static bool find_library_folder(char folder[PATH_MAX], hd_error *err)
 {
     char own[PATH_MAX];
-    if (!realpath("/proc/self/exe", own))
-        return hd_fail(err, HD_ERR_HOST, "cannot find this executable: %s", strerror(errno));
+    if (!hd_own_path(own, err))
+        return false;
     for (int level = 0; level < 2 && strchr(own, '/'); level++)
         *strrchr(own, '/') = '\0';
-    snprintf(folder, PATH_MAX, "%.*s/lib", PATH_MAX - (int)sizeof "/lib", own);
+    snprintf(folder, PATH_MAX, "%.*s/lib/heddle", PATH_MAX - (int)sizeof "/lib/heddle", own);
+    if (access(folder, F_OK) != 0)
+        *strrchr(folder, '/') = '\0';
     return true;
 }
 

@@ -1,11 +1,16 @@
 /* environment.h: making the programs that this process starts load the stand-in libraries. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 
 #include "heddle/error.h"
 
-/* Adds to LD_PRELOAD and LD_AUDIT. The libraries are in ../lib from the executable. */
+/* The path of this executable. */
+bool hd_own_path(char path[PATH_MAX], hd_error *err);
+
+/* Adds to LD_PRELOAD and LD_AUDIT. From the executable, the libraries are in ../lib/heddle, or in
+ * a build tree in ../lib. */
 bool hd_preload_libraries(hd_error *err);
 
 /* Refuses a CUDA program that is linked with -static, since it loads no library.

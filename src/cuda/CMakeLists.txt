@@ -33,6 +33,10 @@ foreach(major 12 13)
   target_link_options(cudart${major} PRIVATE LINKER:--version-script=${versions})
 endforeach()
 
+# The name that `-lcudart` and Accel-Sim's scripts look for.
+file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+file(CREATE_LINK libcudart.so.13 ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libcudart.so SYMBOLIC)
+
 # libheddle_audit.so. No sanitizer can run in its namespace, so it compiles all that it needs.
 add_library(heddle_audit SHARED loader/audit.c loader/compilers.c loader/patch.c bypass.c
                                 channel.c elf_file.c ../base/array.c ../base/error.c)

@@ -35,4 +35,7 @@
 #define ALIAS(name, twin, entry)
 #endif
 #include "cuda/runtime/names.def"
+
+/* Accel-Sim's run_simulations.py names a build by this string. */
+__attribute__((used)) static const char build[] = "gpgpu-sim_git-commit-heddle-" HD_VERSION;
 #endif

@@ -1,0 +1,12 @@
+# Builds the examples against an installed Heddle: cmake -DCMAKE_PREFIX_PATH=PREFIX
+cmake_minimum_required(VERSION 3.18)
+project(heddle_examples C)
+find_package(heddle 0.1 REQUIRED)
+
+add_executable(embed embed.c)
+target_link_libraries(embed PRIVATE heddle::heddle)
+
+# A plug-in needs only the headers.
+add_library(fullest MODULE fullest.c)
+set_target_properties(fullest PROPERTIES PREFIX "")
+target_link_libraries(fullest PRIVATE heddle::headers)
