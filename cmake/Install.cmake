@@ -21,6 +21,20 @@ install(FILES ${PROJECT_BINARY_DIR}/heddle-config-version.cmake DESTINATION lib/
         COMPONENT library)
 install(FILES ${PROJECT_BINARY_DIR}/heddle.pc DESTINATION lib/pkgconfig COMPONENT library)
 
+# hd_install_printed(FILE ARG...) installs as share/FILE what `heddle ARG...` prints.
+function(hd_install_printed file)
+  get_filename_component(folder ${file} DIRECTORY)
+  set(made ${PROJECT_BINARY_DIR}/share/${file})
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/${folder})
+  add_custom_command(TARGET heddle_manual COMMAND heddle ${ARGN} > ${made} VERBATIM)
+  install(FILES ${made} DESTINATION share/${folder} COMPONENT manual)
+endfunction()
+
+add_custom_target(heddle_manual ALL)
+add_dependencies(heddle_manual heddle)
+hd_install_printed(man/man1/heddle.1 manual)
+hd_install_printed(bash-completion/completions/heddle completion bash)
+hd_install_printed(zsh/site-functions/_heddle completion zsh)
 install(DIRECTORY docs examples DESTINATION share/doc/heddle COMPONENT manual)
 install(FILES README.md DESTINATION share/doc/heddle COMPONENT manual)
 install(FILES LICENSE DESTINATION share/doc/heddle RENAME copyright COMPONENT manual)

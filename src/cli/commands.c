@@ -4,6 +4,10 @@
 #include "cuda/output.h"
 #include "heddle/report.h"
 
+#define AS_ROW(name) &hd_command_##name,
+const hd_command *const hd_commands[] = {HD_COMMANDS(AS_ROW) NULL};
+#undef AS_ROW
+
 int hd_command_failed(const hd_error *err)
 {
     hd_say("%s", err->message);

@@ -27,11 +27,15 @@ typedef struct {
     X(config)          \
     X(options)         \
     X(counters)        \
-    X(instructions)
+    X(instructions)    \
+    X(manual)          \
+    X(completion)
 
 #define HD_DECLARE_COMMAND(name) extern const hd_command hd_command_##name;
 HD_COMMANDS(HD_DECLARE_COMMAND)
 #undef HD_DECLARE_COMMAND
+
+extern const hd_command *const hd_commands[]; /* ends in NULL */
 
 /* ---- What commands share. */
 

@@ -2,21 +2,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/bits.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cuda/gpgpusim.h"
-
-#define AS_ROW(name) &hd_command_##name,
-static const hd_command *const commands[] = {HD_COMMANDS(AS_ROW)};
-#undef AS_ROW
 
 static void print_overview(FILE *out)
 {
     enum { HELP_COLUMN = 38 };
     fputs("Heddle simulates a GPU, cycle by cycle, under an unmodified CUDA program.\n\n", out);
-    for (size_t i = 0; i < HD_COUNT_OF(commands); i++) {
-        const hd_command *row = commands[i];
+    for (size_t i = 0; hd_commands[i]; i++) {
+        const hd_command *row = hd_commands[i];
         fprintf(out, "  heddle %s %-*s %s\n", row->name, HELP_COLUMN - (int)strlen(row->name),
                 row->usage, row->help);
     }
@@ -99,10 +94,10 @@ int main(int argc, char **argv)
         return hd_command_printed(EXIT_SUCCESS);
     }
     hd_nearest nearest = {.wanted = argv[helps ? 2 : 1]};
-    for (size_t i = 0; i < HD_COUNT_OF(commands); i++) {
-        if (strcmp(nearest.wanted, commands[i]->name) == 0)
-            return perform(commands[i], helps ? (char *[]){(char[]){"--help"}, NULL} : argv + 2);
-        hd_nearest_offer(&nearest, commands[i]->name);
+    for (size_t i = 0; hd_commands[i]; i++) {
+        if (strcmp(nearest.wanted, hd_commands[i]->name) == 0)
+            return perform(hd_commands[i], helps ? (char *[]){(char[]){"--help"}, NULL} : argv + 2);
+        hd_nearest_offer(&nearest, hd_commands[i]->name);
     }
     hd_say("there is no command '%s'; the nearest is %s.\n"
            "To simulate a program: heddle run [OPTIONS] -- PROGRAM [ARGS...]",
