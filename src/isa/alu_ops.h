@@ -31,6 +31,7 @@
 #define HD_INTEGER_OPS(X) \
     X(IADD,      "iadd",      "w=ww",  INT, INT,    INT, INT,       0) /* may saturate, as s32 */ \
     X(IADD64,    "iadd64",    "d=dd",  INT, INT64,  INT, INT,       0) \
+    X(IADD3,     "iadd3",     "w=www", INT, INT,    INT, INT,       0) /* neg */ \
     X(ISUB,      "isub",      "w=ww",  INT, INT,    INT, INT,       0) /* may saturate, as s32 */ \
     X(ISUB64,    "isub64",    "d=dd",  INT, INT64,  INT, INT,       0) \
     X(IADDC,     "iaddc",     "t=ttp", INT, INT,    INT, INT,       0) /* a + b + c; negating b complements it */ \
@@ -89,6 +90,7 @@
 #define HD_COMPARE_OPS(X) \
     X(ISETP,   "isetp",   "p=wwp?", INT,  INT,   INT,   INT, 0) /* int, of 16 or 32 bits */ \
     X(ISETP64, "isetp64", "p=ddp?", INT,  INT64, INT,   INT, 0) /* int */ \
+    X(ITEST,   "itest",   "p=ww",   INT,  INT,   INT,   INT, 0) /* compares a & b with 0: HD_CMP_EQ or _NE */ \
     X(FSETP,   "fsetp",   "p=wwp?", INT,  INT,   FLOAT, FP,  0) \
     X(DSETP,   "dsetp",   "p=ddp?", FP64, FP64,  FLOAT, F64, 0) \
     X(HSETP,   "hsetp",   "p=wwp?", FP32, FP16,  FLOAT, FP,  0) /* f16 or bf16; HD_HIGH */ \

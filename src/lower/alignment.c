@@ -59,6 +59,7 @@ static hd_residue result_of(const hd_lowering *l, const hd_ir_op *op, const hd_r
     case HD_OP_SEL:  case HD_OP_SEL64:  return common(v[0], v[1]);
     case HD_OP_IADD: case HD_OP_IADD64: return sum(v[0], v[1]);
     case HD_OP_ISUB: case HD_OP_ISUB64: return residue(both, (uint64_t)v[0].value - v[1].value);
+    case HD_OP_IADD3: return op->mods.negate ? (hd_residue){0} : sum(sum(v[0], v[1]), v[2]);
     case HD_OP_OR:   case HD_OP_OR64:   return residue(both, v[0].value | v[1].value);
     case HD_OP_SHL:  case HD_OP_SHL64:  return shifted(l, v[0], hd_ir_sources(op)[1]);
     case HD_OP_LEA:  case HD_OP_LEA64:  return sum(shifted(l, v[0], hd_ir_sources(op)[1]), v[2]);

@@ -4,9 +4,9 @@
 #include "lower/flow.h"
 
 /* A register with one write that is not live at the entry is written before every use. */
-static uint32_t *find_only_writers(const hd_ir_function *f)
+static uint32_t *find_only_writers(const hd_ir_function *f, size_t room)
 {
-    uint32_t *only = hd_new_indices(&f->lowering->scratch, f->register_count);
+    uint32_t *only = hd_new_indices(&f->lowering->scratch, room);
     hd_lists writers = hd_find_writers(f);
     for (uint32_t reg = 0; reg < f->register_count; reg++) {
         hd_span s = hd_list(&writers, reg);
@@ -22,9 +22,13 @@ static uint32_t *find_only_writers(const hd_ir_function *f)
 
 void hd_walk_ops(hd_ir_function *f, void (*visit)(const hd_walk *walk, hd_ir_op *op))
 {
-    hd_walk walk = {.f = f, .lowering = f->lowering, .only = find_only_writers(f)};
-    walk.latest = HD_NEW(&f->lowering->scratch, uint32_t, f->register_count);
-    walk.uses = HD_NEW(&f->lowering->scratch, uint32_t, f->register_count);
+    const size_t room = f->register_count + f->ops.count;
+    hd_insertions insertions = {0};
+    hd_walk walk = {.f = f, .lowering = f->lowering, .insertions = &insertions};
+    walk.only = find_only_writers(f, room);
+    walk.latest = HD_NEW(&f->lowering->scratch, uint32_t, room);
+    walk.uses = HD_NEW(&f->lowering->scratch, uint32_t, room);
+    walk.marks = hd_new_indices(&f->lowering->scratch, room);
     for (size_t i = 0; i < f->ops.count; i++)
         for (unsigned k = 0; k <= f->ops.items[i].source_count; k++)
             if (hd_is_register(*hd_ir_input(&f->ops.items[i], k)))
@@ -40,6 +44,14 @@ void hd_walk_ops(hd_ir_function *f, void (*visit)(const hd_walk *walk, hd_ir_op 
             if (hd_is_register(op->operands[k]))
                 walk.latest[op->operands[k].index] = i;
     }
+    hd_ir_insert(f, &insertions);
+}
+
+void hd_walk_insert(const hd_walk *walk, const hd_ir_op *beside, bool after, hd_ir_op op)
+{
+    op.place = beside->place;
+    HD_PUSH(&walk->lowering->scratch, walk->insertions,
+            (hd_insertion){(uint32_t)(beside - walk->f->ops.items), after, op});
 }
 
 const hd_ir_op *hd_definition(const hd_walk *walk, hd_operand operand)

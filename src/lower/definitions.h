@@ -14,10 +14,15 @@ typedef struct {
     uint32_t *latest; /* by register: the last op so far that writes it, or 0 */
     uint32_t *uses;   /* by register, when the walk began */
     uint32_t start;   /* the last label */
+    uint32_t *marks;  /* by register, for the visitor; HD_NO_INDEX at first */
+    hd_insertions *insertions;
 } hd_walk;
 
 /* visit may rewrite or remove the op, but not give it other results. */
 void hd_walk_ops(hd_ir_function *f, void (*visit)(const hd_walk *walk, hd_ir_op *op));
+/* Puts a new op before or after another when the walk is over. A visit may make one new register.
+ */
+void hd_walk_insert(const hd_walk *walk, const hd_ir_op *beside, bool after, hd_ir_op op);
 
 /* The arithmetic op that computed an operand of the op being visited, if its sources still hold
  * the values that it read. Else NULL. */

@@ -12,6 +12,7 @@ bool hd_ends_run(const hd_lowering *l, const hd_ir_op *op)
 }
 
 enum { GLOBAL_MEMORY = 1, SHARED_MEMORY = 2, LOCAL_MEMORY = 4, ALL_MEMORY = 7 };
+#define ABSOLUTE (HD_NO_INDEX - 1) /* the base of a literal address */
 
 typedef struct {
     uint32_t at;
@@ -89,6 +90,18 @@ static void trace_registers(tracer *t, uint32_t at)
     }
 }
 
+static void locate(tracer *t, const hd_ir_op *op, access *a)
+{
+    hd_operand base = hd_ir_sources(op)[0];
+    uint64_t address = 0;
+    if (hd_is_register(base))
+        a->base = history_of(t, base)->value;
+    else if (base.class == HD_CLASS_WORD && hd_ir_is_literal(t->f->lowering, base, &address))
+        a->base = ABSOLUTE;
+    a->first = (int64_t)address + op->offset;
+    a->end = a->first + (int64_t)op->mods.count * hd_type_table[op->mods.type].bytes;
+}
+
 /* A shuffle orders no memory, but programs that rely on it to do so work on hardware. */
 static access access_of(tracer *t, uint32_t at)
 {
@@ -106,11 +119,8 @@ static access access_of(tracer *t, uint32_t at)
         a.spaces = SHARED_MEMORY;
     else if (op->code == HD_OP_LDL || op->code == HD_OP_STL)
         a.spaces = LOCAL_MEMORY;
-    if (a.spaces && a.spaces != ALL_MEMORY && hd_is_register(hd_ir_sources(op)[0])) {
-        a.base = history_of(t, hd_ir_sources(op)[0])->value;
-        a.first = op->offset;
-        a.end = a.first + (int64_t)op->mods.count * hd_type_table[op->mods.type].bytes;
-    }
+    if (a.spaces && a.spaces != ALL_MEMORY)
+        locate(t, op, &a);
     return a;
 }
 

@@ -34,7 +34,7 @@ uint8_t *hd_find_classes(const hd_ir_function *f); /* by register */
 typedef struct {
     uint32_t count, words; /* predicates take no words */
     uint32_t *members, *position;
-    const uint8_t *classes; /* by register */
+    uint8_t *classes; /* by register */
 } hd_live_set;
 
 hd_live_set hd_live_set_make(const hd_ir_function *f);

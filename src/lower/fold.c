@@ -19,6 +19,23 @@ static bool compare(hd_mods mods, uint64_t a, uint64_t b)
     return mods.variant & (a < b ? HD_CMP_LT : a == b ? HD_CMP_EQ : HD_CMP_GT);
 }
 
+static uint64_t shifted_right(uint64_t word, uint64_t count, hd_type type)
+{
+    return (hd_type_table[type].is_signed ? extend(word, HD_TYPE_S32) : word) >> hd_min(count, 32);
+}
+
+/* nvcc leaves such conversions behind where it has worked out a maths function. */
+static bool truncate_float(hd_mods mods, uint32_t bits, uint64_t *result)
+{
+    float value = 0;
+    memcpy(&value, &bits, sizeof value);
+    if (mods.from != HD_TYPE_F32 || mods.rounding != HD_ROUND_ZERO ||
+        hd_type_table[mods.type].bytes < 4 || !(value >= 0 && value < 0x1p31F))
+        return false;
+    *result = (uint64_t)value;
+    return true;
+}
+
 /* The caller cuts the result to its class. */
 static bool evaluate(const hd_ir_op *op, const uint64_t *v, uint64_t *result)
 {
@@ -32,6 +49,8 @@ static bool evaluate(const hd_ir_op *op, const uint64_t *v, uint64_t *result)
     case HD_OP_OR:   case HD_OP_OR64:   *result = v[0] | v[1]; return true;
     case HD_OP_XOR:  case HD_OP_XOR64:  *result = v[0] ^ v[1]; return true;
     case HD_OP_SHL:  case HD_OP_SHL64:  *result = v[1] < 64 ? v[0] << v[1] : 0; return true;
+    case HD_OP_SHR:       *result = shifted_right(v[0], v[1], mods.type); return true;
+    case HD_OP_F2I:       return truncate_float(mods, (uint32_t)v[0], result);
     case HD_OP_LOW:       *result = v[0]; return true;
     case HD_OP_HIGH:      *result = v[0] >> 32; return true;
     case HD_OP_PACK64:    *result = v[0] | v[1] << 32; return true;
@@ -150,6 +169,32 @@ static void fold_predicate_xor(const hd_walk *walk, hd_ir_op *op)
     HD_REWRITE(walk, op, HD_OP_PMOV, mods, hd_ir_sources(op)[0]);
 }
 
+/* A constant either decides the result or leaves it to the other source. */
+static void fold_predicate_logic(const hd_walk *walk, hd_ir_op *op)
+{
+    for (unsigned k = 0; k < 2; k++) {
+        uint64_t constant = 0;
+        if (!hd_ir_is_literal(walk->lowering, hd_ir_sources(op)[k], &constant))
+            continue;
+        bool value = constant != (op->mods.negate >> k & 1U);
+        unsigned kept = value == (op->code == HD_OP_POR) ? k : 1 - k;
+        HD_REWRITE(walk, op, HD_OP_PMOV, (hd_mods){.negate = op->mods.negate >> kept & 1},
+                   hd_ir_sources(op)[kept]);
+        return;
+    }
+}
+
+static void fold_subtraction(const hd_walk *walk, hd_ir_op *op)
+{
+    hd_operand *s = hd_ir_sources(op);
+    uint64_t constant = 0;
+    if (!hd_ir_is_literal(walk->lowering, s[1], &constant))
+        return;
+    s[1] = hd_ir_literal(walk->lowering, s[1].class, -constant);
+    op->code = op->code == HD_OP_ISUB ? HD_OP_IADD : HD_OP_IADD64;
+    fold_addition(walk, op);
+}
+
 void hd_fold(const hd_walk *walk, hd_ir_op *op)
 {
     if (op->mods.saturate || fold_constants(walk, op))
@@ -158,6 +203,14 @@ void hd_fold(const hd_walk *walk, hd_ir_op *op)
     case HD_OP_IADD:
     case HD_OP_IADD64:
         fold_addition(walk, op);
+        break;
+    case HD_OP_ISUB:
+    case HD_OP_ISUB64:
+        fold_subtraction(walk, op);
+        break;
+    case HD_OP_PAND:
+    case HD_OP_POR:
+        fold_predicate_logic(walk, op);
         break;
     case HD_OP_AND:
         if (hd_equals(walk, hd_ir_sources(op)[1], UINT32_MAX))

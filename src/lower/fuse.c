@@ -51,6 +51,45 @@ static bool fuse_add(const hd_walk *walk, hd_ir_op *op, hd_operand term, hd_oper
     return true;
 }
 
+/* An addition or subtraction takes in another, if between them they have at most one constant. */
+static bool fuse_sums(const hd_walk *walk, hd_ir_op *op, unsigned term)
+{
+    const hd_ir_op *inner = feeding(walk, hd_ir_sources(op)[term], HD_OP_IADD);
+    inner = inner ? inner : feeding(walk, hd_ir_sources(op)[term], HD_OP_ISUB);
+    if (!inner || op->mods.saturate)
+        return false;
+    hd_operand a = hd_ir_sources(inner)[0], b = hd_ir_sources(inner)[1];
+    hd_operand c = hd_ir_sources(op)[1 - term];
+    if (hd_is_register(a) + hd_is_register(b) + hd_is_register(c) < 2)
+        return false;
+    hd_mods mods = {.negate = inner->code == HD_OP_ISUB ? 2 : 0};
+    if (op->code == HD_OP_ISUB)
+        mods.negate ^= term ? 3 : 4;
+    HD_REWRITE(walk, op, HD_OP_IADD3, mods, a, b, c);
+    return true;
+}
+
+static void fuse_addition(const hd_walk *walk, hd_ir_op *op)
+{
+    hd_operand a = hd_ir_sources(op)[0], b = hd_ir_sources(op)[1];
+    bool adds = op->code != HD_OP_ISUB && !op->mods.saturate;
+    if (adds && (fuse_add(walk, op, b, a) || fuse_add(walk, op, a, b)))
+        return;
+    if (op->code != HD_OP_IADD64 && !fuse_sums(walk, op, 0))
+        fuse_sums(walk, op, 1);
+}
+
+/* A logical op can say whether its result is zero. */
+static void fuse_bit_test(const hd_walk *walk, hd_ir_op *op)
+{
+    const hd_ir_op *mask = feeding(walk, hd_ir_sources(op)[0], HD_OP_AND);
+    unsigned outcomes = op->mods.variant;
+    if (mask && (outcomes == HD_CMP_EQ || outcomes == HD_CMP_NE) &&
+        hd_type_table[op->mods.type].bytes == 4 && hd_equals(walk, hd_ir_sources(op)[1], 0))
+        HD_REWRITE(walk, op, HD_OP_ITEST, (hd_mods){.variant = (uint8_t)outcomes},
+                   hd_ir_sources(mask)[0], hd_ir_sources(mask)[1]);
+}
+
 /* (int64_t)x << n is a wide multiply. */
 static void fuse_wide_shift(const hd_walk *walk, hd_ir_op *op)
 {
@@ -127,12 +166,13 @@ static void fuse_into(const hd_walk *walk, hd_ir_op *op)
 {
     switch (op->code) {
     case HD_OP_IADD:
-    case HD_OP_IADD64: {
-        hd_operand a = hd_ir_sources(op)[0], b = hd_ir_sources(op)[1];
-        if (!op->mods.saturate && !fuse_add(walk, op, b, a))
-            fuse_add(walk, op, a, b);
+    case HD_OP_ISUB:
+    case HD_OP_IADD64:
+        fuse_addition(walk, op);
         break;
-    }
+    case HD_OP_ISETP:
+        fuse_bit_test(walk, op);
+        break;
     case HD_OP_SHL64:
         fuse_wide_shift(walk, op);
         break;

@@ -8,7 +8,6 @@
 #include "lower/selection.h"
 
 enum {
-    SIMPLIFY_ROUNDS = 2, /* inlining needs the second */
     HARDWARE_REGISTERS = 255,
     BLOCK_REGISTERS = 65536, /* ptxas keeps a block of .maxntid threads within this */
 };
@@ -36,8 +35,9 @@ static void simplify(hd_ir_function *f)
 static hd_ir_function *lower_routine(hd_plan *plan, uint32_t routine, uint32_t frame_start)
 {
     hd_ir_function *f = hd_select_routine(plan, routine, frame_start);
-    for (int round = 0; round < SIMPLIFY_ROUNDS; round++)
-        simplify(f);
+    simplify(f);
+    run(f, hd_narrow);
+    simplify(f); /* inlining needs a second round too */
     run(f, hd_tidy_branches);
     run(f, hd_fuse);
     run(f, hd_remove_dead_code);
@@ -51,6 +51,7 @@ static hd_ir_function *lower_routine(hd_plan *plan, uint32_t routine, uint32_t f
         run(f, hd_tidy_branches);
     }
     run(f, hd_merge_shared_loads);
+    run(f, hd_spill_registers);
     run(f, hd_schedule);
     hd_save_across_calls(f, plan, routine);
     run(f, hd_flag_loops);

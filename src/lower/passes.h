@@ -10,6 +10,8 @@ void hd_tidy_branches(hd_ir_function *f);
 void hd_coalesce_moves(hd_ir_function *f);
 /* Reads copies at their origin, computes constants, and makes fixed loads uniform operands. */
 void hd_propagate(hd_ir_function *f);
+/* Does in 32 bits what needs no more. */
+void hd_narrow(hd_ir_function *f);
 /* Merges an op with one that feeds it, where the machine has one op for both. */
 void hd_fuse(hd_ir_function *f);
 void hd_remove_dead_code(hd_ir_function *f);
@@ -17,6 +19,8 @@ void hd_remove_dead_code(hd_ir_function *f);
 void hd_predicate_branches(hd_ir_function *f);
 void hd_unroll_loops(hd_ir_function *f);
 void hd_merge_shared_loads(hd_ir_function *f);
+/* Moves values to the frame, where there are more than the register limit allows. */
+void hd_spill_registers(hd_ir_function *f);
 
 /* Keeps live registers on the stack across each call that may come back into this routine. */
 void hd_save_across_calls(hd_ir_function *f, const hd_plan *plan, uint32_t routine);

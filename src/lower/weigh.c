@@ -101,7 +101,9 @@ static uint32_t *constant_of(constants *c, const hd_ir_op *op, unsigned k)
     bool is_offset = k == 0 && hd_op_table[op->code].kind == HD_KIND_MEMORY &&
                      source.class == HD_CLASS_WORD && source.kind == HD_OPERAND_LITERAL;
     uint64_t key = 0;
-    if (source.class == HD_CLASS_PRED || is_shift || is_offset)
+    bool is_reciprocal = k == 0 && source.kind == HD_OPERAND_LITERAL &&
+                         (op->code == HD_OP_FDIV || op->code == HD_OP_DDIV);
+    if (source.class == HD_CLASS_PRED || is_shift || is_offset || is_reciprocal)
         return NULL;
     if (source.kind == HD_OPERAND_UNIFORM) {
         hd_uniform uniform = c->lowering->uniforms.items[source.index];
@@ -119,7 +121,7 @@ static void weigh_constants(constants *c, hd_ir_op *op)
     hd_op_kind kind = hd_op_table[op->code].kind;
     if ((kind != HD_KIND_ALU && kind != HD_KIND_MEMORY) || (hd_ir_traits(op) & HD_TEXTURED))
         return;
-    bool has_room = kind == HD_KIND_ALU;
+    bool has_room = kind == HD_KIND_ALU && !(op->flags & HD_FLAG_HOLDS_WARP);
     for (unsigned k = op->source_count; k-- > 0;) {
         uint32_t *moved_at = constant_of(c, op, k);
         if (!moved_at || *moved_at == c->label)

@@ -46,6 +46,11 @@ COMPARISON(ISETP64, u64)
     return hd_is_signed(m.type) ? ORDERED((int64_t)a, (int64_t)b) : ORDERED(a, b);
 }
 
+HD_TEST_LANES(ITEST, u32, u32)
+{
+    return ((a & b) == 0) == IS_TRUE_FOR(EQ);
+}
+
 COMPARISON(FSETP, f32)
 {
     return FLOATING(a, b);

@@ -41,6 +41,17 @@ HD_LANES(IMAX,      u32, u32, u32)      { return is_less(a, b, m) ? b : a; }
 HD_LANES(IMAX64,    u64, u64, u64)      { return is_less64(a, b, m) ? b : a; }
 /* clang-format on */
 
+HD_LANE_HELPER uint32_t term(uint32_t value, unsigned source, hd_mods m)
+{
+    uint32_t flip = -(uint32_t)hd_is_negated(m, source);
+    return (value ^ flip) - flip;
+}
+
+HD_LANES(IADD3, u32, u32, u32, u32)
+{
+    return term(a, 0, m) + term(b, 1, m) + term(c, 2, m);
+}
+
 HD_LANES(IADDC, typed, typed, typed, pred)
 {
     return a + (hd_is_negated(m, 1) ? ~b : b) + c;
@@ -168,6 +179,7 @@ HD_LANES(VIDEO, u32, u32, u32, u32, u32)
 #define FAST(X) \
     X(IADD,  wrapping, m.saturate = false) \
     X(ISUB,  wrapping, m.saturate = false) \
+    X(IADD3, plain,    m.negate = 0) \
     X(IADDC, word,     m.type = HD_TYPE_U32) \
     X(CARRY, word,     m.type = HD_TYPE_U32) \
     X(DP4A,  signed,   m.type = m.from = HD_TYPE_S32) \

@@ -248,6 +248,11 @@ static int result_bit(const alu_input *in, unsigned i)
     /* clang-format on */
 }
 
+static integer term(const alu_input *in, uint64_t value, unsigned source)
+{
+    return in->mods.negate >> source & 1 ? -(integer)value : value;
+}
+
 #define NOT_MINE (-power(126)) /* below every result */
 
 static integer result_value(const alu_input *in)
@@ -268,6 +273,8 @@ static integer result_value(const alu_input *in)
     case HD_OP_PXOR:      return predicate_value(in, 0) != predicate_value(in, 1);
     case HD_OP_IADD: case HD_OP_IADD64: return saturated(in, x + y);
     case HD_OP_ISUB: case HD_OP_ISUB64: return saturated(in, x - y);
+    case HD_OP_IADD3:     return term(in, a, 0) + term(in, b, 1) + term(in, c, 2);
+    case HD_OP_ITEST:     return in->mods.variant == HD_CMP_EQ ? !(a & b) : (a & b) != 0;
     case HD_OP_IADDC:     return sum_with_carry(in);
     case HD_OP_CARRY:     return sum_with_carry(in) >= power(width_of(type));
     case HD_OP_LEA: case HD_OP_LEA64: return b < 64 ? (uint64_t)(a * power((unsigned)b)) + c : c;

@@ -43,6 +43,7 @@ static const domain domains[HD_OP_COUNT] = {
     OP(POR, T(NONE), .negate = 3),  OP(PXOR, T(NONE), .negate = 3),
 
     OP(IADD, T(S32), .options = SATURATES), OP(IADD64, INT64),
+    OP(IADD3, T(NONE), .negate = 7),
     OP(ISUB, T(S32), .options = SATURATES), OP(ISUB64, INT64),
     OP(IADDC, INT32 | INT64, .negate = 6), OP(CARRY, INT32 | INT64, .negate = 6),
     BOTH(LEA, T(U32), T(U64)), BOTH(IMAD, INT32, INT64), OP(IMAD_WIDE, INT32),
@@ -63,6 +64,7 @@ static const domain domains[HD_OP_COUNT] = {
     OP(FNS, T(U32)),
 
     OP(ISETP, T(U16) | T(S16) | INT32, COMPARES), OP(ISETP64, INT64, COMPARES),
+    OP(ITEST, T(NONE), .flags = HD_CMP_EQ),
     OP(FSETP, T(F32), .options = FLUSHES, COMPARES), OP(DSETP, T(F64), COMPARES),
     OP(HSETP, HALF | PAIRS, .options = FLUSHES, COMPARES | HD_HIGH),
     OP(TESTP, T(F32) | T(F64), .flags = 2 * HD_FLOAT_NAN - 1),

@@ -23,6 +23,11 @@ enum { WORDS = 24, DOUBLES = 6, PREDICATES = 5, MAX_STATEMENTS = 60, SLOTS = 8, 
     X(SUBTRACT, "sub.s32 $r, $s, $t;",          R = S - T) \
     X(MULTIPLY, "mul.lo.s32 $r, $s, $t;",       R = S * T) \
     X(SHIFT,    "shl.b32 $r, $s, $k;",          R = S << K) \
+    X(HALVE,    "shr.s32 $r, $s, $k;",          R = (uint32_t)((int32_t)S >> K)) \
+    X(MASK,     "and.b32 $r, $s, $t;",          R = S & T) \
+    X(MASK64,   "and.b64 $d, $e, 0x8000fffc;",  D = E & 0x8000fffc) \
+    X(IS_ZERO,  "setp.eq.s32 $p, $s, 0;",       P = S == 0) \
+    X(IS_SET,   "setp.ne.u32 $p, $s, 0;",       P = S != 0) \
     X(SELECT,   "selp.b32 $r, $s, $t, $p;",     R = P ? S : T) \
     X(LESS,     "setp.lt.s32 $p, $s, $t;",      P = (int32_t)S < (int32_t)T) \
     X(PAIR,     "setp.gt.u32 $p|%p7, $s, $t;",  P = S > T) \
@@ -192,7 +197,8 @@ static char *print_kernel(const statement *statements, uint32_t count, uint64_t 
     size_t length = 0;
     FILE *out = open_memstream(&text, &length);
     assert_non_null(out);
-    fprintf(out, "%s%s.entry k(.param .u64 p) { %s\n", HEADER, functions, REGISTERS);
+    fprintf(out, "%s%s.entry k(.param .u64 p) .maxnreg %d { %s\n", HEADER, functions,
+            shown >> 62 ? 255 : 16, REGISTERS);
     fputs("ld.param.u64 %d7, [p]; mov.u32 %r62, 0; mov.u32 %r58, 0;"
           "ld.global.u32 %r59, [%d7+60];\n",
           out);
@@ -296,13 +302,15 @@ static void add_loop(uint64_t *seed, statement *statements, uint32_t count)
 }
 
 /* How many kernels the reshaping passes have changed, lest the test be idle. */
-static unsigned merged, unrolled;
+static unsigned merged, unrolled, spilled;
 
 static void note_reshaping(const hd_program *program)
 {
     for (const hd_op *op = program->ops; op < program->ops + program->op_count; op++) {
         merged += op->code == HD_OP_LDS && op->mods.count > 1;
-        unrolled += op->code == HD_OP_ISUB && op->mods.type == HD_TYPE_NONE;
+        unrolled += op->code == HD_OP_ISETP && op->mods.variant == HD_CMP_GT &&
+                    op->mods.type == HD_TYPE_S32 && hd_op_sources(op)[1].kind == HD_OPERAND_LITERAL;
+        spilled += op->code == HD_OP_STL && !program->needs_stack;
     }
 }
 
@@ -345,7 +353,7 @@ static void lowering_keeps_the_meaning_of_random_kernels(void **state)
         check_random_kernel(seed);
         release_kernels(state);
     }
-    assert_true(merged > 100 && unrolled > 100);
+    assert_true(merged > 100 && unrolled > 100 && spilled > 100);
 }
 
 int main(void)

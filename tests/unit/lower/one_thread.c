@@ -46,8 +46,11 @@ static uint64_t compute(const hd_op *op, const uint64_t *v)
     case HD_OP_MOV:  case HD_OP_MOV64: case HD_OP_PMOV: case HD_OP_LOW: return v[0];
     case HD_OP_IADD: case HD_OP_IADD64: return v[0] + v[1];
     case HD_OP_ISUB: case HD_OP_ISUB64: return v[0] - v[1];
+    case HD_OP_IADD3:                   return v[0] + v[1] + v[2];
+    case HD_OP_ITEST:                   return op->mods.variant & (v[0] & v[1] ? HD_CMP_GT : HD_CMP_EQ);
+    case HD_OP_SHR:                     return widen(v[0], op->mods.type) >> v[1];
     case HD_OP_IMAD:                    return v[0] * v[1] + v[2];
-    case HD_OP_AND:  case HD_OP_PAND:   return v[0] & v[1];
+    case HD_OP_AND:  case HD_OP_AND64: case HD_OP_PAND: return v[0] & v[1];
     case HD_OP_POR:                     return v[0] | v[1];
     case HD_OP_XOR:  case HD_OP_PXOR:   return v[0] ^ v[1];
     case HD_OP_SHL:  case HD_OP_SHL64:  return v[0] << v[1];
@@ -95,8 +98,11 @@ static uint32_t step(thread *t, uint32_t pc)
         read_operand(t, op->guard) == ((op->flags & HD_FLAG_GUARD_NEGATED) != 0))
         return pc + 1;
     uint64_t v[8] = {0};
-    for (unsigned i = 0; i < op->source_count; i++)
-        v[i] = read_operand(t, hd_op_sources(op)[i]) ^ (op->mods.negate >> i & 1U);
+    for (unsigned i = 0; i < op->source_count; i++) {
+        v[i] = read_operand(t, hd_op_sources(op)[i]);
+        if (op->mods.negate >> i & 1)
+            v[i] = hd_op_sources(op)[i].class == HD_CLASS_PRED ? !v[i] : -v[i];
+    }
     if (op->code == HD_OP_EXIT)
         return HD_NO_PC;
     if (op->code == HD_OP_BRA || op->code == HD_OP_BRX)
