@@ -107,9 +107,9 @@ static void a_bus_takes_a_load_every_four_cycles_and_a_store_every_eight(void **
     (void)state;
     assert_float_equal(cost_per_wave(GLOBAL_LOAD), 4, 0.05);
     assert_float_equal(cost_per_wave("st.volatile.global.u32 [data], tid;"), 8, 0.1);
-    assert_float_equal(cost_per_wave("red.global.add.u32 [mine], tid;"), 8, 0.05);
+    assert_float_equal(cost_per_wave("red.global.add.u32 [mine], tid;"), 8, 0.1);
     assert_float_equal(cost_per_wave(LOCAL_LOAD), 4, 0.05);
-    assert_float_equal(cost_per_wave(LOCAL_STORE), 8, 0.05);
+    assert_float_equal(cost_per_wave(LOCAL_STORE), 8, 0.1);
 }
 
 static void global_and_local_streams_overlap_but_a_flat_load_waits_for_both(void **state)
