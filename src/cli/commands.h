@@ -21,6 +21,8 @@ typedef struct {
 /* In the order of the help. */
 #define HD_COMMANDS(X) \
     X(run)             \
+    X(replay)          \
+    X(verify)          \
     X(demo)            \
     X(score)           \
     X(gpus)            \

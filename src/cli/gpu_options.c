@@ -17,7 +17,7 @@ HD_FLAG_HANDLER(add_assignment)
     return HD_ARRAY_PUSH(&arguments->assignments, value) || hd_out_of_memory(err);
 }
 
-HD_FLAG_HANDLER(add_plugin)
+bool hd_add_plugin(hd_arguments *arguments, const hd_flag *self, const char *value, hd_error *err)
 {
     hd_plugin_files *files = &arguments->plugins;
     if (files->count == HD_MAX_PLUGINS)
@@ -28,7 +28,7 @@ HD_FLAG_HANDLER(add_plugin)
 static const hd_flag flags[] = {
     {"--gpu", "NAME|FILE", set_gpu, "A preset (v100), a config file or a gpgpusim.config"},
     {"--set", "SECTION.KEY=VALUE", add_assignment, "Change an option of the GPU; may repeat"},
-    {"--plugin", "FILE.so", add_plugin, "Add the policies in FILE.so; may repeat"},
+    {"--plugin", "FILE.so", hd_add_plugin, "Add the policies in FILE.so; may repeat"},
     {0},
 };
 

@@ -1,5 +1,5 @@
 # The core that entry points are written on. The heddle command uses its channel and output too.
-hd_layer(cuda hd_report PkgConfig::libzstd PkgConfig::liblz4 PkgConfig::libelf ${CMAKE_DL_LIBS})
+hd_layer(cuda hd_report hd_replay PkgConfig::libzstd PkgConfig::liblz4 PkgConfig::libelf ${CMAKE_DL_LIBS})
 
 # libheddle_cuda.so: the simulator, and the entry points of the runtime and the driver. The
 # driver's tables give many functions one prototype, which link-time optimisation would refuse.

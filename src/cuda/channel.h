@@ -21,9 +21,9 @@ typedef struct {
     bool gpgpusim_stats; /* on stdout, in place of the summary */
     bool background;     /* simulate while the program is outside the CUDA calls too */
     char json[PATH_MAX]; /* absolute; empty for none */
-    char csv[PATH_MAX], html[PATH_MAX], timeline[PATH_MAX]; /* likewise */
-    char page_counts[PATH_MAX];                             /* a folder, likewise */
-    bool traces;                                            /* the filter has been set */
+    char csv[PATH_MAX], html[PATH_MAX], timeline[PATH_MAX], record[PATH_MAX]; /* likewise */
+    char page_counts[PATH_MAX]; /* a folder, likewise */
+    bool traces;                /* the filter has been set */
     hd_trace_filter trace;
 } hd_run_settings;
 

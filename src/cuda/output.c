@@ -7,6 +7,7 @@
 
 #include "base/bits.h"
 #include "cuda/gpgpusim.h"
+#include "heddle/replay.h"
 #include "heddle/report.h"
 
 enum { REDRAW_MS = 200, DEFAULT_COLUMNS = 80, MOST_COLUMNS = 256 };
@@ -51,10 +52,11 @@ bool hd_watch(hd_sim *sim, const hd_run_settings *settings, hd_error *err)
         hd_sim_trace(sim, settings->trace, stderr);
     if ((settings->html[0] || settings->timeline[0]) && !hd_sim_gather_profile(sim, err))
         return false;
-    return !settings->page_counts[0] || hd_sim_count_pages(sim, err);
+    return (!settings->page_counts[0] || hd_sim_count_pages(sim, err)) &&
+           (!settings->record[0] || hd_sim_record(sim, settings->record, err));
 }
 
-bool hd_write_results(const hd_sim *sim, const hd_run_settings *settings)
+bool hd_write_results(hd_sim *sim, const hd_run_settings *settings)
 {
     hd_error err;
     bool written =
@@ -68,5 +70,8 @@ bool hd_write_results(const hd_sim *sim, const hd_run_settings *settings)
     fflush(stderr);
     if (!written)
         hd_say("%s", err.message);
-    return written;
+    bool recorded = hd_sim_end_recording(sim, settings->record, &err);
+    if (!recorded)
+        hd_say("%s", err.message);
+    return written && recorded;
 }

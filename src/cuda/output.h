@@ -14,8 +14,8 @@ hd_progress_line hd_progress_line_start(const hd_run_settings *settings);
 void hd_progress_line_update(hd_progress_line *line, const hd_sim *sim);
 void hd_progress_line_clear(hd_progress_line *line);
 
-/* Turns on the traces and page counts that the settings ask for. */
+/* Turns on the traces, page counts and recording that the settings ask for. */
 bool hd_watch(hd_sim *sim, const hd_run_settings *settings, hd_error *err);
 
 /* Writes the summary and the files that the settings ask for. Says why, if it fails. */
-bool hd_write_results(const hd_sim *sim, const hd_run_settings *settings);
+bool hd_write_results(hd_sim *sim, const hd_run_settings *settings);

@@ -10,16 +10,24 @@ typedef struct {
     char paths[HD_MAX_PLUGINS][PATH_MAX]; /* absolute */
 } hd_plugin_files;
 
+static inline bool hd_load_plugin_files(const hd_plugin_files *files,
+                                        const hd_plugin *plugins[HD_MAX_PLUGINS], hd_error *err)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        plugins[i] = hd_plugin_load(files->paths[i], err);
+        if (!plugins[i])
+            return false;
+    }
+    return true;
+}
+
 /* hd_config_import, with those plug-ins. */
 static inline hd_config *hd_import_with_files(const char *gpu, const hd_plugin_files *files,
                                               FILE *report, hd_error *err)
 {
     const hd_plugin *plugins[HD_MAX_PLUGINS];
-    for (size_t i = 0; i < files->count; i++) {
-        plugins[i] = hd_plugin_load(files->paths[i], err);
-        if (!plugins[i])
-            return NULL;
-    }
+    if (!hd_load_plugin_files(files, plugins, err))
+        return NULL;
     return hd_config_import(gpu, plugins, files->count, report, err);
 }
 

@@ -40,10 +40,14 @@ static void report(void)
     hd_progress_line_clear(&self->progress);
     hd_run_settings settings = self->channel->settings;
     unsigned turn = atomic_fetch_add(&self->channel->reported, 1) + 1;
-    size_t length = strlen(settings.json);
-    if (turn > 1 && length && strncmp(settings.json, "/dev/", strlen("/dev/")) != 0) {
-        snprintf(settings.json + length, sizeof settings.json - length, ".%u", turn);
-        hd_say("another process has used the GPU, so this one's results go to %s", settings.json);
+    char *paths[] = {settings.json, settings.csv, settings.html, settings.timeline,
+                     settings.record};
+    for (size_t i = 0; turn > 1 && i < sizeof paths / sizeof *paths; i++) {
+        size_t length = strlen(paths[i]);
+        if (!length || strncmp(paths[i], "/dev/", strlen("/dev/")) == 0)
+            continue;
+        snprintf(paths[i] + length, PATH_MAX - length, ".%u", turn);
+        hd_say("another process has used the GPU, so this one's results go to %s", paths[i]);
     }
     if (!hd_write_results(self->sim, &settings))
         self->channel->failed = true;

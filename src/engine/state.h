@@ -172,6 +172,8 @@ void hd_stream_drop_first(hd_stream *stream);
 void hd_stream_free(hd_stream *stream);
 
 /* transfer.c */
+/* From the first byte to the last. Returns false if that overflows. */
+bool hd_span_of(hd_region region, hd_extent extent, uint64_t *span);
 void hd_transfer_do(const hd_transfer *transfer);
 void hd_transfer_warm(hd_sim *sim, const hd_transfer *transfer);
 

@@ -14,8 +14,7 @@ static bool is_empty(hd_extent extent)
     return !extent.bytes || !extent.rows || !extent.slices;
 }
 
-/* From the first byte to the last. Returns false if that overflows. */
-static bool span_of(hd_region region, hd_extent extent, uint64_t *span)
+bool hd_span_of(hd_region region, hd_extent extent, uint64_t *span)
 {
     uint64_t rows = 0;
     uint64_t slices = 0;
@@ -29,7 +28,7 @@ static bool locate(const hd_sim *sim, hd_region region, hd_extent extent, place 
                    hd_error *err)
 {
     uint64_t span = 0;
-    if (!span_of(region, extent, &span) || span > INT64_MAX ||
+    if (!hd_span_of(region, extent, &span) || span > INT64_MAX ||
         (extent.rows > 1 && region.row_pitch < extent.bytes) ||
         (extent.slices > 1 && region.slice_pitch / extent.rows < extent.bytes))
         return hd_fail(err, HD_ERR_ARGUMENT, "the extent does not fit the region's pitches");

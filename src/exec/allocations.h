@@ -7,9 +7,9 @@
 
 typedef struct {
     hd_allocation block;
-    const char *name; /* of a module's variable, else NULL */
-    uint64_t
-        host_address; /* of mapped memory, as the program knew it; a replay keeps it elsewhere */
+    const char *name;      /* of a module's variable, else NULL */
+    uint64_t host_address; /* of mapped memory, as the program knew it */
+    bool exposed;          /* a recorder scans it */
 } hd_named_allocation;
 
 typedef struct {

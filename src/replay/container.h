@@ -30,6 +30,8 @@ uint64_t hd_writer_size(const hd_writer *writer, unsigned stream);
 const hd_error *hd_writer_failure(const hd_writer *writer);
 /* Makes the commit fail with this, unless something has failed already. */
 void hd_writer_spoil(hd_writer *writer, const hd_error *cause);
+/* Changes the name that the commit gives, within its folder. A pipe or a device keeps its own. */
+void hd_writer_rename(hd_writer *writer, const char *path);
 /* On failure any earlier file of that name is as it was. */
 bool hd_writer_commit(hd_writer *writer, hd_error *err);
 void hd_writer_discard(hd_writer *writer); /* NULL is allowed */

@@ -4,6 +4,31 @@
 
 const hd_container_kind hd_recording_kind = {"recording", "\x89HDLREC\n", 1, false};
 
+void hd_record_add_focus(hd_record *record, const hd_focus *focus)
+{
+    hd_record_add_text(record, focus->kernels, strlen(focus->kernels));
+    HD_RECORD_ADD(record, focus->functional, focus->only_profiled, focus->skip_launches,
+                  focus->launch_count, focus->sample_interval, focus->max_cycles,
+                  focus->max_instructions);
+}
+
+void hd_record_take_focus(hd_record *record, hd_focus *focus)
+{
+    memset(focus, 0, sizeof *focus);
+    hd_record_text pattern = hd_record_take_text(record);
+    if (pattern.length < sizeof focus->kernels)
+        memcpy(focus->kernels, pattern.start, pattern.length);
+    else
+        record->broken = true;
+    focus->functional = hd_record_take(record);
+    focus->only_profiled = hd_record_take(record);
+    focus->skip_launches = hd_record_take(record);
+    focus->launch_count = hd_record_take(record);
+    focus->sample_interval = hd_record_take(record);
+    focus->max_cycles = hd_record_take(record);
+    focus->max_instructions = hd_record_take(record);
+}
+
 static uint32_t bits_of(float value)
 {
     uint32_t bits;

@@ -2,12 +2,13 @@
  * its meaning. docs/recording-format.md gives the fields. */
 #pragma once
 
+#include "heddle/focus.h"
 #include "heddle/texture.h"
 #include "replay/record.h"
 
 extern const hd_container_kind hd_recording_kind;
 
-enum { HD_SETTING_STREAM, HD_CALL_STREAM, HD_DATA_STREAM, HD_OUTCOME_STREAM };
+enum { HD_SETTING_STREAM, HD_STEPS_STREAM, HD_DATA_STREAM, HD_OUTCOME_STREAM };
 
 enum {
     HD_SETTING_RELEASE = 1,
@@ -39,7 +40,8 @@ typedef enum {
     HD_STEP_AWAIT,
     HD_STEP_MARK_RELEASE,
     HD_STEP_WAIT,
-    HD_STEP_WAIT_IDLE,
+    HD_STEP_SAW_MARK,
+    HD_STEP_SAW_IDLE,
     HD_STEP_PAUSE,
     HD_STEP_WAIT_CALL,
     HD_STEP_FAIL,
@@ -52,12 +54,17 @@ typedef enum {
 
 enum { HD_OUTCOME_RETURNED = 1, HD_OUTCOME_SAMPLE, HD_OUTCOME_KERNEL, HD_OUTCOME_TOTAL };
 
+enum { HD_TALLY_VALUES = 1 << 14 }; /* a sample has a number below this for each owner */
+
 /* Where one end of a copy or a fill lies. */
 typedef enum {
     HD_SIDE_PAGEABLE, /* outside the simulator */
     HD_SIDE_HOST,     /* in an allocation, and timed as the host's */
     HD_SIDE_DEVICE,
 } hd_side;
+
+void hd_record_add_focus(hd_record *record, const hd_focus *focus);
+void hd_record_take_focus(hd_record *record, hd_focus *focus);
 
 void hd_record_add_texture(hd_record *record, const hd_texture *texture);
 void hd_record_take_texture(hd_record *record, hd_texture *texture);

@@ -37,3 +37,11 @@ uint64_t hd_hash_box(hd_box box, hd_extent extent);
  * read there, where HD_HOST_VISIBLE_BASE comes first. */
 uint64_t hd_hash_range(const hd_device_memory *memory, hd_range range, const uint8_t *copy,
                        uint64_t hash);
+
+/* Whether nothing has been asked of it that a recording would hold, limits aside. */
+static inline bool hd_sim_is_new(const hd_sim *sim)
+{
+    const hd_device_memory *memory = &sim->memory;
+    return !sim->observer && !sim->streams_made && !sim->target && !sim->failure.status &&
+           !memory->allocations.sorted.count && !memory->textures.slots.count;
+}

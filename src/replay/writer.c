@@ -121,6 +121,14 @@ void hd_writer_spoil(hd_writer *writer, const hd_error *cause)
         writer->failure = *cause;
 }
 
+void hd_writer_rename(hd_writer *writer, const char *path)
+{
+    if (!writer->output.temporary[0] || strcmp(path, writer->path) == 0)
+        return;
+    snprintf(writer->path, sizeof writer->path, "%s", path);
+    snprintf(writer->output.target, sizeof writer->output.target, "%s", path);
+}
+
 bool hd_writer_commit(hd_writer *writer, hd_error *err)
 {
     for (unsigned stream = 0; stream < HD_CONTAINER_STREAMS; stream++) {

@@ -1,0 +1,110 @@
+/* replay.c: `heddle replay`. */
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "cli/commands.h"
+#include "cli/replaying.h"
+#include "cuda/gpgpusim.h"
+#include "cuda/output.h"
+
+enum { SLICE_MS = 50 };
+
+/* Returns HD_RUN_PAUSED after Ctrl-C. */
+static hd_run_result play(hd_replay *replay, const hd_sim *sim, const hd_run_settings *settings,
+                          hd_error *err)
+{
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &interrupt, NULL);
+    hd_progress_line line = hd_progress_line_start(settings);
+    hd_run_result result;
+    while ((result = hd_replay_run(replay, SLICE_MS, err)) == HD_RUN_PAUSED &&
+           sigtimedwait(&interrupt, NULL, &(struct timespec){0}) != SIGINT)
+        hd_progress_line_update(&line, sim);
+    hd_progress_line_clear(&line);
+    fflush(stdout);
+    return result;
+}
+
+static void tell_verdict(const hd_replay_verdict *verdict, const hd_recording_info *info,
+                         bool quiet)
+{
+    if (verdict->fault.status)
+        hd_say("as in the recorded run: %s", verdict->fault.message);
+    if (info->cut_short && !quiet)
+        hd_say("the recorded run was cut short, with work still queued");
+    if (verdict->data_differences)
+        hd_say("warning: the data returned to the host differ from the recorded ones, in %" PRIu64
+               " of %" PRIu64 " checks; the first is %s. The program might have gone on otherwise.",
+               verdict->data_differences, verdict->data_checks, verdict->data_difference);
+    if (!verdict->same_gpu || !verdict->same_focus)
+        return;
+    if (verdict->same_model && !verdict->same_digest)
+        hd_say("warning: the digest differs from the recorded %s: %s", info->digest.hex,
+               verdict->timing_difference);
+    else if (verdict->same_digest && !quiet)
+        hd_say("the digest is the recorded one");
+    else if (!quiet)
+        hd_say(
+            "the model has changed since release %.32s made this recording (version %u, now %u), "
+            "and the cycles with it",
+            info->release, info->model_version, hd_model_version());
+}
+
+static int play_and_report(hd_replay *replay, hd_sim *sim, const hd_recording *recording,
+                           const hd_run_settings *settings, bool saves)
+{
+    hd_error err;
+    hd_replay_verdict verdict;
+    hd_run_result result = play(replay, sim, settings, &err);
+    if (result != HD_RUN_DONE) {
+        hd_say("%s",
+               result == HD_RUN_PAUSED ? "interrupted; the results are those so far" : err.message);
+        hd_sim_abandon(sim);
+        /* A file that is not sound has no results. */
+        bool written = (result == HD_RUN_PAUSED || err.status != HD_ERR_ARGUMENT) &&
+                       hd_write_results(sim, settings);
+        return written && result == HD_RUN_PAUSED ? HD_EXIT_INTERRUPTED : HD_EXIT_FAILURE;
+    }
+    bool written = hd_write_results(sim, settings);
+    if (!hd_replay_compare(replay, &verdict, &err) || (saves && !hd_replay_save(replay, &err)))
+        return hd_command_failed(&err);
+    tell_verdict(&verdict, hd_recording_describe(recording),
+                 settings->quiet || settings->gpgpusim_stats);
+    return written && verdict.fault.status != HD_ERR_DEADLOCK ? EXIT_SUCCESS : HD_EXIT_FAILURE;
+}
+
+static int replay_command(const hd_arguments *arguments)
+{
+    hd_error err;
+    hd_run_settings settings = arguments->settings;
+    hd_replay_options options = {.printed = stdout,
+                                 .record = settings.record[0] ? arguments->settings.record : NULL};
+    settings.record[0] = '\0'; /* the replay writes it, not a recorder */
+    hd_recording *recording = hd_recording_open(arguments->operands[0], &err);
+    if (recording && settings.gpgpusim_stats)
+        hd_gpgpusim_print_banner();
+    hd_config *config = recording ? hd_replay_config(arguments, recording, &err) : NULL;
+    hd_sim *sim = config ? hd_command_simulator_of(config, &settings, &err) : NULL;
+    hd_replay *replay = sim ? hd_replay_start(recording, sim, &options, &err) : NULL;
+    int status = replay ? play_and_report(replay, sim, recording, &settings, options.record != NULL)
+                        : hd_command_failed(&err);
+    hd_replay_destroy(replay);
+    hd_sim_destroy(sim);
+    hd_config_destroy(config);
+    hd_recording_close(recording);
+    return hd_command_printed(status);
+}
+
+const hd_command hd_command_replay = {
+    .name = "replay",
+    .usage = "[OPTIONS] RECORDING",
+    .help = "Simulate a recording, without its program",
+    .notes = "Without --gpu, the GPU is the recorded one, and --set changes that.",
+    .options = HD_GROUPS(HD_SIMULATION_OPTIONS),
+    .least_operands = 1,
+    .most_operands = 1,
+    .perform = replay_command,
+};

@@ -1,0 +1,215 @@
+/* record_memory.c: records copies, and what the host writes to the memory that it can reach. */
+#include <stdlib.h>
+
+#include "replay/recorder.h"
+
+/* The bytes that may be scanned for each of these, at a few hundredths of what they cost anyway. */
+enum { SCANNED_PER_INSTRUCTION = 64, SCANNED_PER_ERA = 64 << 10 };
+enum { SCANNED_PER_LOOK = 512 }; /* what finding an allocation costs, in those bytes */
+
+enum { MOST_CHECKED_RANGES = 1 << 16 }; /* in one step */
+
+static void store_data(hd_recorder *recorder, hd_record *record, const void *bytes, uint64_t count)
+{
+    hd_data_pool_store(&recorder->pool, recorder->outcome.writer, record, bytes, count);
+}
+
+/* ---- The host's writes */
+
+static void note_write(void *context, hd_stretch written, bool early)
+{
+    hd_recorder *recorder = context;
+    if (!early)
+        hd_recorder_catch_up(recorder);
+    hd_record_add(hd_record_start(&recorder->step, HD_STEP_WRITE), written.address);
+    store_data(recorder, &recorder->step, written.host, written.bytes);
+    hd_recorder_write(recorder);
+}
+
+void hd_recorder_expose(hd_recorder *recorder, uint64_t address)
+{
+    const hd_allocations *table = &recorder->sim->memory.allocations;
+    address = hd_allocations_from_host(table, address);
+    const hd_named_allocation *named =
+        hd_is_host_visible(address) ? hd_allocations_find(table, address) : NULL;
+    if (!named || named->exposed)
+        return;
+    ((hd_named_allocation *)named)->exposed = true;
+    hd_recorder_managed(recorder,
+                        HD_ARRAY_PUSH(&recorder->exposed, (hd_exposed){named->block.address, 0}));
+}
+
+void hd_recorder_follow(hd_recorder *recorder, uint64_t address)
+{
+    hd_device_memory *memory = &recorder->sim->memory;
+    if (!hd_is_host_visible(address))
+        return;
+    if (!recorder->mirror)
+        recorder->mirror = hd_mirror_create(memory, note_write, recorder);
+    const hd_named_allocation *named = hd_allocations_find(&memory->allocations, address);
+    if (!hd_recorder_managed(recorder, recorder->mirror != NULL))
+        return;
+    if (named->name) /* a module's variable, which a replay initialises alike */
+        memcpy(hd_mirror_at(recorder->mirror, address), named->block.host, named->block.bytes);
+    if (named->block.kind == HD_ALLOC_MANAGED)
+        hd_recorder_expose(recorder, address);
+}
+
+void hd_recorder_forget(hd_recorder *recorder, uint64_t address)
+{
+    if (!hd_allocations_find(&recorder->sim->memory.allocations, address)->exposed)
+        return;
+    for (size_t i = recorder->exposed.count; i--;) {
+        if (recorder->exposed.items[i].address == address) {
+            recorder->exposed.items[i] = recorder->exposed.items[--recorder->exposed.count];
+            return;
+        }
+    }
+}
+
+/* Each allocation has an equal share of the time that scanning may take. */
+void hd_recorder_scan(hd_recorder *recorder)
+{
+    const hd_sim *sim = recorder->sim;
+    uint64_t work =
+        SCANNED_PER_INSTRUCTION * sim->warp_instructions + SCANNED_PER_ERA * ++recorder->eras;
+    if (!recorder->scan_wanted || work < recorder->next_scan)
+        return;
+    recorder->scan_wanted = false;
+    size_t count = recorder->exposed.count, kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        hd_exposed exposed = recorder->exposed.items[i];
+        const hd_named_allocation *named =
+            hd_allocations_find(&sim->memory.allocations, exposed.address);
+        if (!named || !named->exposed || named->block.address != exposed.address)
+            continue; /* its module has been unloaded */
+        if (work >= exposed.due) {
+            hd_mirror_scan(recorder->mirror,
+                           (hd_range){exposed.address, exposed.address + named->block.bytes});
+            exposed.due = work + named->block.bytes * count;
+        } else {
+            recorder->scan_wanted = true;
+        }
+        recorder->exposed.items[kept++] = exposed;
+    }
+    recorder->exposed.count = kept;
+    recorder->next_scan = work + kept * SCANNED_PER_LOOK;
+}
+
+void hd_recorder_check(hd_recorder *recorder)
+{
+    if (!recorder->mirror)
+        return;
+    const uint8_t *copy = hd_mirror_at(recorder->mirror, HD_HOST_VISIBLE_BASE);
+    size_t at = 0;
+    for (hd_range range = hd_mirror_next_changed(recorder->mirror, &at); range.end;) {
+        hd_record *step = hd_recorder_begin(recorder, HD_STEP_CHECK);
+        uint64_t hash = 0;
+        for (unsigned i = 0; range.end && i < MOST_CHECKED_RANGES; i++) {
+            HD_RECORD_ADD(step, range.first, range.end - range.first);
+            hash = hd_hash_range(&recorder->sim->memory, range, copy, hash);
+            range = hd_mirror_next_changed(recorder->mirror, &at);
+        }
+        hd_outcome_add_returned(&recorder->outcome, hd_recorder_write(recorder), hash);
+    }
+}
+
+/* ---- Copies and fills */
+
+typedef void row_visitor(hd_mirror *mirror, hd_range row);
+
+/* Returns the box as it lies in the mirror. */
+static hd_box visit_rows(hd_recorder *recorder, row_visitor *visit, uint64_t address, hd_box box,
+                         hd_extent extent)
+{
+    if (!hd_is_host_visible(address) || !recorder->mirror)
+        return box;
+    extent = hd_joined_rows(box, extent);
+    for (uint64_t row = 0; row < extent.rows * extent.slices; row++) {
+        uint64_t first = address + hd_row_offset(box, extent, row);
+        visit(recorder->mirror, (hd_range){first, first + extent.bytes});
+    }
+    box.first = hd_mirror_at(recorder->mirror, address);
+    return box;
+}
+
+static void store_box(hd_recorder *recorder, hd_box box, hd_extent extent)
+{
+    hd_extent joined = hd_joined_rows(box, extent);
+    if (joined.rows == 1 && joined.slices == 1) {
+        store_data(recorder, &recorder->step, box.first, joined.bytes);
+        return;
+    }
+    uint64_t bytes = extent.bytes * extent.rows * extent.slices;
+    hd_box packed = {malloc(bytes), extent.bytes, extent.bytes * extent.rows};
+    if (!hd_recorder_managed(recorder, packed.first != NULL))
+        return;
+    hd_transfer_do(&(hd_transfer){.to = packed, .from = box, .extent = extent});
+    store_data(recorder, &recorder->step, packed.first, bytes);
+    free(packed.first);
+}
+
+static void add_side(hd_record *step, uint64_t address, hd_box box, bool on_device)
+{
+    if (address)
+        HD_RECORD_ADD(step, on_device ? HD_SIDE_DEVICE : HD_SIDE_HOST, address, box.row_pitch,
+                      box.slice_pitch);
+    else
+        hd_record_add(step, HD_SIDE_PAGEABLE);
+}
+
+void hd_recorder_add_transfer(hd_recorder *recorder, const hd_stream *stream)
+{
+    const hd_device_memory *memory = &recorder->sim->memory;
+    hd_command *command = stream->last;
+    const hd_transfer *transfer = &command->transfer;
+    hd_extent extent = transfer->extent;
+    bool copies = transfer->from.first != NULL;
+    uint64_t from = copies ? hd_address_of_box(memory, transfer->from, extent) : 0;
+    hd_recorder_end_era(recorder);
+    if (recorder->calls_queued) /* a host function may yet fill the source */
+        hd_recorder_expose(recorder, from);
+    visit_rows(recorder, hd_mirror_scan, from, transfer->from, extent);
+
+    hd_record *step = hd_record_start(&recorder->step, copies ? HD_STEP_COPY : HD_STEP_FILL);
+    HD_RECORD_ADD(step, stream->number, extent.bytes, extent.rows, extent.slices);
+    add_side(step, hd_address_of_box(memory, transfer->to, extent), transfer->to,
+             transfer->link != HD_LINK_TO_HOST);
+    if (copies)
+        add_side(step, from, transfer->from, transfer->link == HD_LINK_ON_DEVICE);
+    else
+        HD_RECORD_ADD(step, transfer->pattern, transfer->pattern_bytes);
+    if (copies && !from) {
+        store_box(recorder, transfer->from, extent);
+        if (!command->payload_bytes) /* without a snapshot, the source may yet change */
+            command->checksum = hd_hash_box(transfer->from, extent);
+    }
+    command->tag = hd_recorder_write(recorder);
+}
+
+void hd_recorder_transfer(hd_observer *observer, hd_command *command)
+{
+    hd_recorder *recorder = (hd_recorder *)observer;
+    const hd_device_memory *memory = &recorder->sim->memory;
+    const hd_transfer *real = &command->transfer;
+    hd_extent extent = real->extent;
+    uint64_t from = real->from.first ? hd_address_of_box(memory, real->from, extent) : 0;
+    uint64_t to = hd_address_of_box(memory, real->to, extent);
+    if (real->from.first && !from && !command->payload_bytes &&
+        command->checksum != hd_hash_box(real->from, extent)) {
+        hd_record_add(hd_record_start(&recorder->step, HD_STEP_SUPPLY), command->tag);
+        store_box(recorder, real->from, extent);
+        hd_recorder_write(recorder);
+    }
+    if (recorder->mirror)
+        hd_mirror_write_back(recorder->mirror);
+    hd_transfer mirrored = *real;
+    mirrored.from = visit_rows(recorder, hd_mirror_will_read, from, real->from, extent);
+    mirrored.to = visit_rows(recorder, hd_mirror_will_overwrite, to, real->to, extent);
+    if (from && (!to || hd_is_host_visible(to)))
+        hd_outcome_add_returned(&recorder->outcome, command->tag,
+                                hd_hash_box(mirrored.from, extent));
+    hd_transfer_do(&mirrored);
+    if (mirrored.to.first != real->to.first)
+        hd_transfer_do(&(hd_transfer){.to = real->to, .from = mirrored.to, .extent = extent});
+}

@@ -1,0 +1,294 @@
+/* recorder.c: starts and ends a recording, and writes each public call as a step. */
+#include "replay/recorder.h"
+
+#include <stdlib.h>
+
+#include "heddle/replay.h"
+
+#define WRITE_STEP(recorder, kind, ...) \
+    (HD_RECORD_ADD(hd_recorder_begin(recorder, kind), __VA_ARGS__), hd_recorder_write(recorder))
+
+bool hd_recorder_managed(hd_recorder *recorder, bool done)
+{
+    hd_error cause;
+    if (!done) {
+        hd_error_set(&cause, HD_ERR_HOST,
+                     "cannot record: the host is out of memory or of address space");
+        hd_writer_spoil(recorder->outcome.writer, &cause);
+    }
+    return done;
+}
+
+static void add_allocation(hd_recorder *recorder, uint64_t address)
+{
+    const hd_named_allocation *named =
+        hd_allocations_find(&recorder->sim->memory.allocations, address);
+    WRITE_STEP(recorder, HD_STEP_ALLOCATE, named->block.kind, address, named->block.bytes,
+               named->host_address);
+    hd_recorder_follow(recorder, address);
+}
+
+static void add_free(hd_recorder *recorder, uint64_t address)
+{
+    hd_allocation block;
+    if (!hd_find_allocation(recorder->sim, address, &block) || block.address != address)
+        return;
+    WRITE_STEP(recorder, HD_STEP_FREE, address);
+    hd_recorder_forget(recorder, address);
+}
+
+static void add_module(hd_recorder *recorder, const hd_call *call)
+{
+    hd_module *module = call->module;
+    hd_record *step = hd_recorder_begin(recorder, HD_STEP_LOAD);
+    hd_record_add(step, call->value);
+    for (const hd_ptx_source *source = call->sources; source < call->sources + call->value;
+         source++) {
+        hd_record_add_text(step, source->name, source->name ? strlen(source->name) : 0);
+        hd_data_pool_store(&recorder->pool, recorder->outcome.writer, step, source->text,
+                           source->length);
+    }
+    hd_record_add_all(step, module->variables.items, module->variables.count);
+    hd_recorder_write(recorder);
+    module->tag = recorder->modules++;
+    for (size_t i = 0; i < module->variables.count; i++)
+        hd_recorder_follow(recorder, module->variables.items[i]);
+}
+
+static void add_kernel(hd_recorder *recorder, const hd_module *module, hd_kernel *kernel)
+{
+    hd_record *step = hd_recorder_begin(recorder, HD_STEP_LOWER);
+    hd_record_add(step, module->tag);
+    hd_record_add_text(step, kernel->name, strlen(kernel->name));
+    hd_recorder_write(recorder);
+    kernel->tag = recorder->kernels++;
+}
+
+static void add_texture(hd_recorder *recorder, uint64_t handle)
+{
+    const hd_texture *texture = hd_textures_find(&recorder->sim->memory.textures, handle);
+    hd_record *step = hd_recorder_begin(recorder, HD_STEP_TEXTURE);
+    hd_record_add(step, handle);
+    hd_record_add_texture(step, texture);
+    hd_recorder_write(recorder);
+    hd_recorder_expose(recorder, texture->texels.levels[0].address);
+}
+
+static void add_launch(hd_recorder *recorder, const hd_stream *stream)
+{
+    const hd_command *command = stream->last;
+    const hd_launch *launch = &command->kernel.launch;
+    hd_record *step = hd_recorder_begin(recorder, HD_STEP_LAUNCH);
+    HD_RECORD_ADD(step, stream->number, launch->kernel->tag, launch->grid[0], launch->grid[1],
+                  launch->grid[2], launch->block[0], launch->block[1], launch->block[2],
+                  launch->dynamic_shared_bytes, launch->cooperative);
+    hd_record_add_text(step, command->payload, command->payload_bytes);
+    hd_recorder_write(recorder);
+
+    uint64_t word;
+    for (size_t at = 0; recorder->mirror && at + sizeof word <= command->payload_bytes;
+         at += sizeof word) {
+        memcpy(&word, command->payload + at, sizeof word);
+        hd_recorder_expose(recorder, word);
+    }
+    recorder->scan_wanted = true;
+}
+
+/* Marks come and go with every poll, so their numbers are used again. */
+static void add_mark(hd_recorder *recorder, const hd_stream *stream)
+{
+    hd_mark *mark = stream->last->mark;
+    if (recorder->free_marks.count) {
+        mark->tag = recorder->free_marks.items[--recorder->free_marks.count];
+    } else {
+        mark->tag = recorder->marks.count;
+        if (!hd_recorder_managed(recorder, HD_ARRAY_PUSH(&recorder->marks, (hd_mark_account){0})))
+            return;
+    }
+    recorder->marks.items[mark->tag] = (hd_mark_account){stream->number, recorder->commands};
+    hd_recorder_hold(recorder, HD_STEP_MARK, (uint64_t[]){stream->number, mark->tag}, 2);
+}
+
+static void add_command(hd_recorder *recorder, const hd_stream *stream)
+{
+    recorder->streams.items[stream->number].last = ++recorder->commands;
+    switch (stream->last->kind) {
+    case HD_DO_LAUNCH:
+        add_launch(recorder, stream);
+        break;
+    case HD_DO_TRANSFER:
+        hd_recorder_add_transfer(recorder, stream);
+        break;
+    case HD_DO_CALL:
+        stream->last->tag = WRITE_STEP(recorder, HD_STEP_CALL, stream->number);
+        recorder->calls_queued++;
+        break;
+    default:
+        add_mark(recorder, stream);
+        break;
+    }
+}
+
+static void add_ending(hd_recorder *recorder, hd_step_kind kind)
+{
+    recorder->outcome.cut_short = kind == HD_STEP_ABANDON && recorder->sim->busy_streams;
+    hd_recorder_begin(recorder, kind);
+    hd_recorder_write(recorder);
+    recorder->all_known = recorder->commands;
+    recorder->calls_queued = 0;
+}
+
+static void add_stream_call(hd_recorder *recorder, const hd_call *call)
+{
+    switch (call->kind) {
+    case HD_CALL_STREAM:
+        hd_recorder_managed(recorder, HD_ARRAY_PUSH(&recorder->streams, (hd_stream_account){0}));
+        WRITE_STEP(recorder, HD_STEP_STREAM, (uint32_t)call->stream->priority);
+        break;
+    case HD_CALL_STREAM_DESTROY:
+        WRITE_STEP(recorder, HD_STEP_STREAM_DESTROY, call->stream->number);
+        break;
+    case HD_CALL_QUEUE:
+        add_command(recorder, call->stream);
+        break;
+    case HD_CALL_AWAIT:
+        recorder->streams.items[call->stream->number].last = ++recorder->commands;
+        hd_recorder_hold(recorder, HD_STEP_AWAIT,
+                         (uint64_t[]){call->stream->number, call->mark->tag}, 2);
+        break;
+    case HD_CALL_MARK_RELEASE:
+        hd_recorder_managed(recorder, HD_ARRAY_PUSH(&recorder->free_marks, call->mark->tag));
+        hd_recorder_hold(recorder, HD_STEP_MARK_RELEASE, &call->mark->tag, 1);
+        break;
+    case HD_CALL_SAW_MARK:
+        hd_recorder_saw_mark(recorder, call->mark);
+        break;
+    case HD_CALL_SAW_IDLE:
+        hd_recorder_saw_idle(recorder, call->stream);
+        break;
+    case HD_CALL_WILL_RUN:
+        hd_recorder_will_run(recorder);
+        break;
+    default:
+        hd_recorder_ran(recorder, (hd_run_result)call->value);
+        break;
+    }
+}
+
+static void add_call(hd_recorder *recorder, const hd_call *call)
+{
+    switch (call->kind) {
+    case HD_CALL_LIMIT:
+        WRITE_STEP(recorder, HD_STEP_LIMIT, call->value, recorder->sim->limits[call->value]);
+        break;
+    case HD_CALL_WILL_ALLOCATE:
+        hd_recorder_end_era(recorder);
+        break;
+    case HD_CALL_ALLOCATE:
+        add_allocation(recorder, call->value);
+        break;
+    case HD_CALL_LOAD:
+        add_module(recorder, call);
+        break;
+    case HD_CALL_FREE:
+        add_free(recorder, call->value);
+        break;
+    case HD_CALL_UNLOAD:
+        WRITE_STEP(recorder, HD_STEP_UNLOAD, call->module->tag);
+        break;
+    case HD_CALL_LOWER:
+        add_kernel(recorder, call->module, call->kernel);
+        break;
+    case HD_CALL_REGISTERS:
+        WRITE_STEP(recorder, HD_STEP_REGISTERS, call->kernel->tag, call->kernel->registers);
+        break;
+    case HD_CALL_TEXTURE:
+        add_texture(recorder, call->value);
+        break;
+    case HD_CALL_TEXTURE_DESTROY:
+        WRITE_STEP(recorder, HD_STEP_TEXTURE_DESTROY, call->value);
+        break;
+    case HD_CALL_ABANDON:
+    case HD_CALL_RESET:
+        add_ending(recorder, call->kind == HD_CALL_RESET ? HD_STEP_RESET : HD_STEP_ABANDON);
+        break;
+    case HD_CALL_PROFILE:
+        WRITE_STEP(recorder, HD_STEP_PROFILE, call->value);
+        break;
+    default:
+        add_stream_call(recorder, call);
+        break;
+    }
+}
+
+static void leave(hd_recorder *recorder)
+{
+    recorder->sim->observer = NULL;
+    hd_mirror_destroy(recorder->mirror);
+    hd_outcome_release(&recorder->outcome);
+    void *owned[] = {recorder->pool.slots,       recorder->step.fields.items,
+                     recorder->streams.items,    recorder->marks.items,
+                     recorder->free_marks.items, recorder->held.items,
+                     recorder->exposed.items,    recorder};
+    for (size_t i = 0; i < HD_COUNT_OF(owned); i++)
+        free(owned[i]);
+}
+
+/* Once the recording is spoilt its tables may be incomplete, so no more calls are followed. */
+static void called(hd_observer *observer, const hd_call *call)
+{
+    hd_recorder *recorder = (hd_recorder *)observer;
+    if (call->kind == HD_CALL_DESTROY)
+        leave(recorder);
+    else if (!hd_writer_failure(recorder->outcome.writer))
+        add_call(recorder, call);
+    else {
+        hd_mirror_destroy(recorder->mirror);
+        recorder->mirror = NULL;
+    }
+}
+
+static void advance(hd_observer *observer, hd_team *team)
+{
+    hd_recorder *recorder = (hd_recorder *)observer;
+    hd_gpu_advance(&recorder->sim->gpu, team, recorder->sim->now);
+    hd_outcome_add_window(&recorder->outcome, recorder->sim);
+}
+
+static void print(hd_observer *observer, const char *text, size_t length)
+{
+    hd_printed_add(&((hd_recorder *)observer)->printed, text, length);
+    fwrite(text, 1, length, stdout);
+}
+
+bool hd_sim_record(hd_sim *sim, const char *path, hd_error *err)
+{
+    if (!hd_sim_is_new(sim))
+        return hd_fail(err, HD_ERR_ARGUMENT, "only a new simulator can be recorded");
+    hd_recorder *recorder = calloc(1, sizeof *recorder);
+    if (!recorder)
+        return hd_out_of_memory(err);
+    recorder->observer = (hd_observer){called,  hd_recorder_call_host, hd_recorder_transfer,
+                                       advance, hd_recorder_attended,  print};
+    recorder->sim = sim;
+    if (!hd_outcome_open(&recorder->outcome, sim, path, err)) {
+        leave(recorder);
+        return false;
+    }
+    sim->observer = &recorder->observer;
+    for (size_t limit = 0; limit < HD_COUNT_OF(sim->limits); limit++)
+        WRITE_STEP(recorder, HD_STEP_LIMIT, limit, sim->limits[limit]);
+    return true;
+}
+
+bool hd_sim_end_recording(hd_sim *sim, const char *path, hd_error *err)
+{
+    if (!sim->observer || sim->observer->called != called)
+        return true;
+    hd_recorder *recorder = (hd_recorder *)sim->observer;
+    hd_recorder_end_era(recorder);
+    recorder->outcome.cut_short |= sim->busy_streams != NULL;
+    bool written = hd_outcome_commit(&recorder->outcome, sim, recorder->printed, path, err);
+    leave(recorder);
+    return written;
+}

@@ -1,0 +1,32 @@
+/* recording.h: an open recording. Its setting and its outcome are read at once; a replay reads the
+ * calls as it goes. */
+#pragma once
+
+#include "heddle/replay.h"
+#include "replay/outcome.h"
+
+/* A record of the outcome, by what it belongs to. */
+typedef struct {
+    uint64_t key, value;
+} hd_entry;
+
+typedef HD_ARRAY(hd_entry) hd_entries;
+
+struct hd_recording {
+    hd_reader *reader;
+    hd_recording_info info;
+    char *path, *release, *gpu, *config; /* the last is a config file's text */
+    char *plugins[HD_MAX_PLUGINS];
+    size_t plugin_count;
+
+    hd_entries returned;     /* hashes, in order of their step's offset */
+    hd_entries samples;      /* their offsets in the stream, in order of cycle */
+    uint64_t kernels_offset; /* of the first kernel's record */
+    hd_printed printed;
+};
+
+/* NULL if there is none. */
+const hd_entry *hd_entry_find(const hd_entries *entries, uint64_t key);
+
+/* Whether the config has the recorded values and plug-ins. */
+bool hd_recording_has_gpu(const hd_recording *recording, const hd_config *config);

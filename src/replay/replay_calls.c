@@ -1,0 +1,260 @@
+/* replay_calls.c: plays the steps that are public calls. The file may come from anyone, so each
+ * checks what the call itself leaves to its caller. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "replay/replayer.h"
+
+enum { MOST_SOURCES = 1 << 16, MOST_MODULE_BYTES = 1 << 30 };
+
+static bool accepted(hd_replay *replay, bool done)
+{
+    return done || hd_replay_refused(replay);
+}
+
+#define ADD_HANDLE(replay, table, handle) \
+    (HD_ARRAY_PUSH(&(replay)->table, handle) || hd_out_of_memory(&(replay)->error))
+
+static bool play_limit(hd_replay *replay, hd_record *step)
+{
+    hd_limit limit = (hd_limit)hd_record_take(step);
+    return accepted(replay,
+                    hd_sim_set_limit(replay->sim, limit, hd_record_take(step), &replay->error));
+}
+
+/* ---- Modules */
+
+static bool read_source(hd_replay *replay, hd_record *step, hd_ptx_source *source, uint64_t *room)
+{
+    source->name = hd_record_take_string(step);
+    hd_data_cursor data = hd_data_open(replay->recording->reader, step);
+    if (step->broken || data.left > *room)
+        return hd_replay_malformed(replay, "has more than 1 GiB of PTX");
+    *room -= source->length = data.left;
+    char *text = malloc(source->length + 1);
+    source->text = text;
+    return text ? hd_data_read(&data, text, source->length, &replay->error)
+                : hd_out_of_memory(&replay->error);
+}
+
+static bool load(hd_replay *replay, hd_record *step, const hd_ptx_source *sources, size_t count)
+{
+    hd_module *module = hd_module_load(replay->sim, sources, count, &replay->error);
+    if (!module)
+        return hd_replay_refused(replay);
+    for (size_t i = 0; i < module->variables.count; i++)
+        if (!hd_replay_check_address(replay, module->variables.items[i], hd_record_take(step)))
+            return false;
+    module->tag = replay->modules.count;
+    return ADD_HANDLE(replay, modules, module);
+}
+
+static bool play_load(hd_replay *replay, hd_record *step)
+{
+    uint64_t count = hd_record_take(step), room = MOST_MODULE_BYTES;
+    if (count > MOST_SOURCES)
+        return hd_replay_malformed(replay, "has more than 65536 sources");
+    hd_ptx_source *sources = calloc(count + 1, sizeof *sources);
+    if (!sources)
+        return hd_out_of_memory(&replay->error);
+    bool sound = true;
+    for (size_t i = 0; sound && i < count; i++)
+        sound = read_source(replay, step, &sources[i], &room);
+    sound = sound && load(replay, step, sources, count);
+    for (size_t i = 0; i < count; i++) {
+        free((void *)sources[i].name);
+        free((void *)sources[i].text);
+    }
+    free(sources);
+    return sound;
+}
+
+static bool is_queued(const hd_sim *sim, const hd_kernel *kernel)
+{
+    for (const hd_stream *stream = sim->busy_streams; stream; stream = stream->next_busy)
+        for (const hd_command *command = stream->first; command; command = command->next)
+            if (command->kind == HD_DO_LAUNCH && command->kernel.launch.kernel == kernel)
+                return true;
+    return false;
+}
+
+static bool play_unload(hd_replay *replay, hd_record *step)
+{
+    hd_module *module = HD_TAKE_HANDLE(replay->modules, step);
+    if (!module)
+        return false;
+    for (size_t i = 0; i < module->kernels.count; i++) {
+        const hd_kernel *kernel = module->kernels.items[i];
+        if (is_queued(replay->sim, kernel))
+            return hd_replay_malformed(replay, "unloads a kernel that is still queued");
+        replay->kernels.items[kernel->tag] = NULL;
+    }
+    replay->modules.items[module->tag] = NULL;
+    hd_module_unload(module);
+    return true;
+}
+
+static bool play_lower(hd_replay *replay, hd_record *step)
+{
+    hd_module *module = HD_TAKE_HANDLE(replay->modules, step);
+    char *name = hd_record_take_string(step);
+    size_t before = module ? module->kernels.count : 0;
+    hd_kernel *kernel =
+        module && !step->broken ? hd_module_kernel(module, name, &replay->error) : NULL;
+    free(name);
+    if (!kernel)
+        return !step->broken && hd_replay_refused(replay);
+    if (module->kernels.count == before)
+        return hd_replay_malformed(replay, "lowers a kernel for the second time");
+    kernel->tag = replay->kernels.count;
+    return ADD_HANDLE(replay, kernels, kernel);
+}
+
+static bool play_registers(hd_replay *replay, hd_record *step)
+{
+    hd_kernel *kernel = HD_TAKE_HANDLE(replay->kernels, step);
+    if (kernel)
+        hd_kernel_set_registers(kernel, (uint32_t)hd_record_take(step));
+    return true;
+}
+
+static bool play_texture(hd_replay *replay, hd_record *step)
+{
+    uint64_t recorded = hd_record_take(step);
+    hd_texture texture;
+    hd_record_take_texture(step, &texture);
+    uint64_t handle = hd_texture_create(replay->sim, &texture, &replay->error);
+    return accepted(replay, handle != 0) &&
+           (handle == recorded || hd_replay_malformed(replay, "gives a texture the wrong handle"));
+}
+
+static bool play_texture_destroy(hd_replay *replay, hd_record *step)
+{
+    return accepted(replay, hd_texture_destroy(replay->sim, hd_record_take(step), &replay->error));
+}
+
+/* ---- Streams */
+
+static bool play_stream(hd_replay *replay, hd_record *step)
+{
+    hd_stream *stream =
+        hd_stream_create(replay->sim, (int32_t)hd_record_take(step), &replay->error);
+    return stream && ADD_HANDLE(replay, streams, stream);
+}
+
+static bool play_stream_destroy(hd_replay *replay, hd_record *step)
+{
+    hd_stream *stream = HD_TAKE_HANDLE(replay->streams, step);
+    if (stream)
+        replay->streams.items[stream->number] = NULL;
+    hd_stream_destroy(stream);
+    return true;
+}
+
+static bool launch_with(hd_replay *replay, hd_stream *stream, hd_launch launch,
+                        hd_record_text packed)
+{
+    const hd_program *program = launch.kernel->program;
+    if (packed.length != program->param_bytes)
+        return hd_replay_malformed(replay, "has parameters that do not fit its kernel");
+    void **params = (void **)calloc(program->param_count + 1, sizeof *params);
+    if (!params)
+        return hd_out_of_memory(&replay->error);
+    for (uint32_t i = 0; i < program->param_count; i++)
+        params[i] = (void *)(packed.start + program->params[i].offset);
+    launch.params = params;
+    bool queued = hd_stream_launch(stream, &launch, &replay->error);
+    free((void *)params);
+    return accepted(replay, queued);
+}
+
+static bool play_launch(hd_replay *replay, hd_record *step)
+{
+    hd_stream *stream = HD_TAKE_HANDLE(replay->streams, step);
+    hd_launch launch = {.kernel = HD_TAKE_HANDLE(replay->kernels, step)};
+    for (int axis = 0; axis < 3; axis++)
+        launch.grid[axis] = (uint32_t)hd_record_take(step);
+    for (int axis = 0; axis < 3; axis++)
+        launch.block[axis] = (uint32_t)hd_record_take(step);
+    launch.dynamic_shared_bytes = hd_record_take(step);
+    launch.cooperative = hd_record_take(step);
+    hd_record_text packed = hd_record_take_text(step);
+    return stream && launch.kernel && !step->broken && launch_with(replay, stream, launch, packed);
+}
+
+static bool play_call(hd_replay *replay, hd_record *step)
+{
+    hd_stream *stream = HD_TAKE_HANDLE(replay->streams, step);
+    if (!stream || !hd_stream_call(stream, NULL, NULL, &replay->error))
+        return false;
+    stream->last->tag = replay->step_offset;
+    return true;
+}
+
+static bool play_mark(hd_replay *replay, hd_record *step)
+{
+    hd_stream *stream = HD_TAKE_HANDLE(replay->streams, step);
+    uint64_t number = hd_record_take(step);
+    if (!stream || (number == replay->marks.count && !ADD_HANDLE(replay, marks, NULL)))
+        return false;
+    if (number >= replay->marks.count || replay->marks.items[number])
+        return hd_replay_malformed(replay, "gives a mark a number that is not free");
+    hd_mark *mark = replay->marks.items[number] = hd_stream_mark(stream, &replay->error);
+    if (mark)
+        mark->tag = number;
+    return mark != NULL;
+}
+
+static bool play_await(hd_replay *replay, hd_record *step)
+{
+    hd_stream *stream = HD_TAKE_HANDLE(replay->streams, step);
+    hd_mark *mark = HD_TAKE_HANDLE(replay->marks, step);
+    return stream && mark && hd_stream_await(stream, mark, &replay->error);
+}
+
+static bool play_mark_release(hd_replay *replay, hd_record *step)
+{
+    hd_mark *mark = HD_TAKE_HANDLE(replay->marks, step);
+    if (mark)
+        replay->marks.items[mark->tag] = NULL;
+    hd_mark_release(mark);
+    return true;
+}
+
+/* ---- The whole simulator */
+
+static bool play_abandon(hd_replay *replay, hd_record *step)
+{
+    (void)step;
+    replay->progress.failure_explained |= !replay->sim->failure.status;
+    hd_sim_abandon(replay->sim);
+    return true;
+}
+
+static bool play_reset(hd_replay *replay, hd_record *step)
+{
+    (void)step;
+    if (!hd_replay_check_failure(replay))
+        return false;
+    replay->progress.failure_explained = false;
+    return hd_sim_reset(replay->sim, &replay->error);
+}
+
+hd_step_player *hd_player_of(uint64_t kind)
+{
+    static hd_step_player *const players[HD_STEP_KINDS] = {
+        [HD_STEP_LIMIT] = play_limit,      [HD_STEP_ALLOCATE] = hd_play_allocate,
+        [HD_STEP_FREE] = hd_play_free,     [HD_STEP_WRITE] = hd_play_write,
+        [HD_STEP_LOAD] = play_load,        [HD_STEP_UNLOAD] = play_unload,
+        [HD_STEP_LOWER] = play_lower,      [HD_STEP_REGISTERS] = play_registers,
+        [HD_STEP_TEXTURE] = play_texture,  [HD_STEP_TEXTURE_DESTROY] = play_texture_destroy,
+        [HD_STEP_STREAM] = play_stream,    [HD_STEP_STREAM_DESTROY] = play_stream_destroy,
+        [HD_STEP_LAUNCH] = play_launch,    [HD_STEP_COPY] = hd_play_transfer,
+        [HD_STEP_FILL] = hd_play_transfer, [HD_STEP_SUPPLY] = hd_play_supply,
+        [HD_STEP_CALL] = play_call,        [HD_STEP_MARK] = play_mark,
+        [HD_STEP_AWAIT] = play_await,      [HD_STEP_MARK_RELEASE] = play_mark_release,
+        [HD_STEP_CHECK] = hd_play_check,   [HD_STEP_ABANDON] = play_abandon,
+        [HD_STEP_RESET] = play_reset,
+    };
+    return kind < HD_STEP_KINDS ? players[kind] : NULL;
+}

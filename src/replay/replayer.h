@@ -1,0 +1,104 @@
+/* replayer.h: the observer that plays a recording, shared by its files:
+ *
+ *   replayer.c  the loop, and the steps that wait     replay_calls.c  the steps that are calls
+ *   replay_memory.c  allocations, copies and data     compare.c  the replay against its recording
+ *
+ * No queued command points into it: a host call has no function, and a copy has no pointer for an
+ * end in pageable memory. A command's tag is the offset of its step, where its data is read. */
+#pragma once
+
+#include "replay/fingerprint.h"
+#include "replay/places.h"
+#include "replay/pool.h"
+#include "replay/recording.h"
+
+#define HD_LONGEST_PAUSE (UINT64_C(1) << 48) /* cycles */
+
+/* The step that waits, if one is under way. */
+typedef struct {
+    hd_step_kind kind; /* or 0 */
+    uint64_t subject;  /* a mark's number plus 1, or 0; a stream's number; or a call's tag */
+    hd_cycle last_cycle;
+    bool polling;
+    hd_status failure; /* that the recorded run ended in */
+} hd_replay_wait;
+
+/* Plain data. With the simulator and the four tables of handles, it is all the state of a replay.
+ */
+typedef struct {
+    uint64_t next; /* the offset of the next step */
+    hd_replay_wait wait;
+    bool holding; /* a host call has come up before its turn */
+    bool ended;
+    bool failure_explained; /* the simulator's failure, if it has one, is in the recording too */
+    hd_error fault;
+    hd_printed printed;
+    uint64_t data_checks, data_differences;
+    char data_difference[256];
+    struct {
+        hd_cycle agreed,
+            parted;             /* the last sample that matched, and the first that did not, or 0 */
+        uint32_t owner, owners; /* the first that differed then, and how many did */
+    } samples;
+} hd_replay_progress;
+
+struct hd_replay {
+    hd_observer observer;
+    hd_sim *sim;
+    hd_recording *recording;
+    hd_replay_progress progress;
+
+    /* By their numbers in the recording; NULL for one that is gone. The replay holds its marks. */
+    HD_ARRAY(hd_module *) modules;
+    HD_ARRAY(hd_kernel *) kernels;
+    HD_ARRAY(hd_stream *) streams;
+    HD_ARRAY(hd_mark *) marks;
+
+    hd_replay_options options;
+    bool same_gpu;
+    hd_outcome outcome; /* of options.record */
+    hd_state_log states;
+    hd_record step, spare;
+    uint64_t step_offset;
+    hd_error error; /* once set, the replay is over */
+};
+
+/* Memory for a mapped allocation, placed in its line as the program's was. NULL on no memory. The
+ * replay frees it with the allocation. */
+void *hd_replayer_back_mapping(uint64_t host_address, uint64_t bytes);
+
+/* These do replay->step. On failure they set replay->error. */
+typedef bool hd_step_player(hd_replay *replay, hd_record *step);
+
+/* replayer.c */
+
+/* Both return false. The first is for what no recorder writes, and the second for a call that this
+ * GPU or this release refuses, whose error is in replay->error. */
+bool hd_replay_malformed(hd_replay *replay, const char *what);
+bool hd_replay_refused(hd_replay *replay);
+/* Fails if the simulator has failed in a way that the recorded one did not. */
+bool hd_replay_check_failure(hd_replay *replay);
+
+/* Takes a number, and returns that item of a table of handles. NULL, with the step broken, if there
+ * is none. */
+#define HD_TAKE_HANDLE(table, step) \
+    hd_take_handle((void *const *)(table).items, (table).count, step)
+void *hd_take_handle(void *const *items, size_t count, hd_record *step);
+
+/* replay_calls.c. NULL for a step that waits, or is unknown. */
+hd_step_player *hd_player_of(uint64_t kind);
+
+/* replay_memory.c */
+hd_step_player hd_play_allocate, hd_play_free, hd_play_write, hd_play_transfer, hd_play_supply,
+    hd_play_check;
+void hd_replay_transfer(hd_observer *observer, hd_command *command);
+void hd_replay_unmap_all(hd_replay *replay);
+/* Fails unless an allocation lies where it did, since the recorded data holds its address. */
+bool hd_replay_check_address(hd_replay *replay, uint64_t address, uint64_t recorded);
+
+/* compare.c */
+/* `what` says what the host was given at that step. */
+void hd_replay_compare_data(hd_replay *replay, uint64_t step, uint64_t hash, const char *what, ...)
+    HD_PRINTF(4, 5);
+void hd_replay_note_difference(hd_replay *replay, const char *what);
+void hd_replay_compare_sample(hd_replay *replay);
