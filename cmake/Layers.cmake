@@ -13,15 +13,18 @@ function(hd_layer name)
   target_link_libraries(hd_${name} ${scope} ${ARGN})
 endfunction()
 
-# hd_lane_build(NAME [FLAG...]) compiles src/exec/lanes once more, for one vector width.
+# hd_lane_build(NAME [FLAG...]) compiles the folders src/*/lanes once more, for one vector width.
 function(hd_lane_build name)
-  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/exec/lanes/*.c)
-  add_library(hd_lanes_${name} OBJECT ${sources})
-  target_link_libraries(hd_lanes_${name} PRIVATE hd_isa)
-  target_compile_definitions(hd_lanes_${name} PRIVATE HD_SIMD_BUILD=${name})
-  # With a sanitizer's checks in every loop, -O3 takes minutes and vectorises nothing.
-  string(COMPARE NOTEQUAL "${HEDDLE_SANITIZE}" "" sanitized)
-  target_compile_options(hd_lanes_${name} PRIVATE $<IF:${sanitized},-O1,-O3>
-                                                  -fopenmp-simd -fno-trapping-math ${ARGN})
-  target_sources(hd_exec PRIVATE $<TARGET_OBJECTS:hd_lanes_${name}>)
+  foreach(layer exec functional)
+    set(target hd_${layer}_${name})
+    file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${layer}/lanes/*.c)
+    add_library(${target} OBJECT ${sources})
+    target_link_libraries(${target} PRIVATE hd_isa)
+    target_compile_definitions(${target} PRIVATE HD_SIMD_BUILD=${name})
+    # With a sanitizer's checks in every loop, -O3 takes minutes and vectorises nothing.
+    string(COMPARE NOTEQUAL "${HEDDLE_SANITIZE}" "" sanitized)
+    target_compile_options(${target} PRIVATE $<IF:${sanitized},-O1,-O3>
+                                             -fopenmp-simd -fno-trapping-math ${ARGN})
+    target_sources(hd_${layer} PRIVATE $<TARGET_OBJECTS:${target}>)
+  endforeach()
 endfunction()

@@ -16,8 +16,8 @@ extern "C" {
 typedef struct {
     bool functional;    /* time nothing; then only max_instructions may be set */
     bool only_profiled; /* choose only the launches made while hd_sim_profile is on */
-    /* Choose only the kernels whose name, mangled or demangled, has a match for this POSIX extended
-     * regular expression. Empty: all. */
+    /* Choose only the kernels whose whole name, mangled or demangled, matches one of these shell
+     * patterns, which are separated by '|'. Empty: all. */
     char kernels[HD_MAX_PATTERN_BYTES];
     /* Of the launches that pass those two, skip so many and choose the next so many; 0: all. */
     uint64_t skip_launches, launch_count;
@@ -29,7 +29,7 @@ typedef struct {
     uint64_t max_cycles, max_instructions;
 } hd_focus;
 
-/* Copies focus. Fails after the first launch, on a bad pattern, and on fields that conflict. */
+/* Copies focus. Fails after the first launch, and on fields that conflict. */
 HD_API bool hd_sim_set_focus(hd_sim *sim, const hd_focus *focus, hd_error *err);
 HD_API const hd_focus *hd_sim_focus(const hd_sim *sim);
 

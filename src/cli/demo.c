@@ -143,7 +143,8 @@ static int run_demo(hd_sim *sim, const hd_run_settings *settings, demo_data *dat
         queue_work(sim, data, &err) ? simulate(sim, settings, &err) : HD_RUN_FAILED;
     if (result == HD_RUN_FAILED) {
         hd_say("%s", err.message);
-        return HD_EXIT_FAILURE;
+        return err.status == HD_ERR_LIMIT && hd_write_results(sim, settings) ? EXIT_SUCCESS
+                                                                             : HD_EXIT_FAILURE;
     }
     if (result == HD_RUN_PAUSED) {
         hd_say("interrupted; the results are those so far");

@@ -1,18 +1,80 @@
 /* mode_options.c: the options that say what is timed. */
-#include <strings.h>
+#include <string.h>
 
 #include "cli/options.h"
 
-HD_FLAG_HANDLER(check_mode)
+/* Notes that the command line has a say in what is timed. */
+static hd_focus *focus_of(hd_arguments *arguments)
 {
-    unsigned position;
-    if (strcasecmp(value, "functional") == 0)
-        return hd_fail(err, HD_ERR_UNSUPPORTED, "--mode functional is not implemented");
-    return hd_read_choice(self, value, &position, err);
+    arguments->settings.has_focus = true;
+    return &arguments->settings.focus;
+}
+
+HD_FLAG_HANDLER(set_mode)
+{
+    unsigned position = 0;
+    bool ok = hd_read_choice(self, value, &position, err);
+    focus_of(arguments)->functional = position == 1;
+    return ok;
+}
+
+HD_FLAG_HANDLER(set_launches)
+{
+    uint64_t range[2];
+    if (!hd_read_range(self, value, range, err))
+        return false;
+    focus_of(arguments)->skip_launches = range[0];
+    focus_of(arguments)->launch_count = range[1] == UINT64_MAX ? 0 : range[1] - range[0] + 1;
+    return true;
+}
+
+HD_FLAG_HANDLER(add_kernels)
+{
+    char *patterns = focus_of(arguments)->kernels;
+    size_t used = strlen(patterns), room = HD_MAX_PATTERN_BYTES - used;
+    return (size_t)snprintf(patterns + used, room, "%s%s", used ? "|" : "", value) < room ||
+           hd_fail(err, HD_ERR_ARGUMENT, "the patterns of %s have at most %d bytes in all",
+                   self->name, HD_MAX_PATTERN_BYTES - 1);
+}
+
+HD_FLAG_HANDLER(set_profiled)
+{
+    focus_of(arguments)->only_profiled = true;
+    return true;
+}
+
+HD_FLAG_HANDLER(set_sampling)
+{
+    hd_focus *focus = focus_of(arguments);
+    if (!focus->sample_interval)
+        focus->sample_interval = HD_USUAL_SAMPLE_INTERVAL;
+    return true;
+}
+
+HD_FLAG_HANDLER(set_interval)
+{
+    return hd_read_number(self, value, 1, UINT32_MAX, &focus_of(arguments)->sample_interval, err);
+}
+
+HD_FLAG_HANDLER(set_max_cycles)
+{
+    return hd_read_number(self, value, 1, INT64_MAX, &focus_of(arguments)->max_cycles, err);
+}
+
+HD_FLAG_HANDLER(set_max_instructions)
+{
+    return hd_read_number(self, value, 1, INT64_MAX, &focus_of(arguments)->max_instructions, err);
 }
 
 static const hd_flag flags[] = {
-    {"--mode", "timing", check_mode, "Simulate cycle by cycle (the only mode)"},
+    {"--mode", "timing|functional", set_mode, "Cycle by cycle (the default), or untimed"},
+    {"--time-launches", "FIRST-LAST", set_launches, "Time only these launches, counted from 0"},
+    {"--time-kernels", "PATTERN", add_kernels, "Time only kernels such as 'gemm*'; may repeat"},
+    {"--time-profiled", NULL, set_profiled, "Time only from cudaProfilerStart to Stop"},
+    {"--sample", NULL, set_sampling, "Time a few launches of a kind; estimate the rest"},
+    {"--sample-every", "N", set_interval, "The same, with at most N in between"},
+    {"--max-cycles", "N", set_max_cycles, "Stop after N cycles"},
+    {"--max-instructions", "N", set_max_instructions, "Stop after N warp instructions"},
     {0},
 };
 

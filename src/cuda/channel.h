@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "cuda/plugin_files.h"
 #include "heddle/debug.h"
+#include "heddle/focus.h"
 
 #define HD_CHANNEL_VARIABLE "HEDDLE_CHANNEL"
 
@@ -17,6 +18,8 @@ enum { HD_EXIT_FAILURE = 125, HD_EXIT_INTERRUPTED = 130 };
 
 typedef struct {
     hd_host_options host;
+    hd_focus focus;
+    bool has_focus; /* an option has set it */
     bool quiet;
     bool gpgpusim_stats; /* on stdout, in place of the summary */
     bool background;     /* simulate while the program is outside the CUDA calls too */

@@ -102,6 +102,8 @@ cudaError_t hd_cuda_status(const hd_error *err)
         return kernel_fault(err, cudaErrorLaunchFailure);
     case HD_ERR_ASSERT:
         return kernel_fault(err, cudaErrorAssert);
+    case HD_ERR_LIMIT:
+        hd_cuda_process_stop(err->message);
     default:
         hd_cuda_process_fail(err->message);
     }

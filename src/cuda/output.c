@@ -48,6 +48,8 @@ void hd_progress_line_clear(hd_progress_line *line)
 
 bool hd_watch(hd_sim *sim, const hd_run_settings *settings, hd_error *err)
 {
+    if (settings->has_focus && !hd_sim_set_focus(sim, &settings->focus, err))
+        return false;
     if (settings->traces)
         hd_sim_trace(sim, settings->trace, stderr);
     if ((settings->html[0] || settings->timeline[0]) && !hd_sim_gather_profile(sim, err))

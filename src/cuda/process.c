@@ -80,6 +80,11 @@ void hd_cuda_process_fail(const char *message)
     cut_short(message, HD_EXIT_FAILURE);
 }
 
+void hd_cuda_process_stop(const char *message)
+{
+    cut_short(message, EXIT_SUCCESS);
+}
+
 void hd_cuda_process_interrupt(void)
 {
     cut_short("interrupted; the results are those so far", HD_EXIT_INTERRUPTED);

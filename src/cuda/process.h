@@ -23,6 +23,7 @@ void hd_cuda_process_start(void);
 
 /* Each reports what has been simulated so far, and ends the process. */
 _Noreturn void hd_cuda_process_fail(const char *message);
+_Noreturn void hd_cuda_process_stop(const char *message); /* at a limit */
 _Noreturn void hd_cuda_process_interrupt(void);
 
 /* What _exit and _Exit become: the queued work is dropped, but the results are written.

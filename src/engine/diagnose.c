@@ -172,16 +172,25 @@ static void group_wait(wait_group *groups, const hd_wave *wave, const hd_split *
     }
 }
 
+static void group_waits(void *groups, const hd_wave *wave)
+{
+    for (unsigned i = 0; wave && i < wave->split_count; i++)
+        group_wait(groups, wave, &wave->splits[i]);
+}
+
 void hd_diagnose_deadlock(hd_sim *sim)
 {
     hd_error *err = &sim->failure;
     wait_group groups[MOST_WAITS_LISTED] = {{0}};
     for (uint32_t cu = 0; cu < sim->config.gpu_cus; cu++) {
-        for (uint32_t slot = 0; slot < sim->config.cu_waves; slot++) {
-            const hd_wave *wave = hd_cu_wave_at(sim->gpu.cus[cu], slot);
-            for (unsigned i = 0; wave && i < wave->split_count; i++)
-                group_wait(groups, wave, &wave->splits[i]);
-        }
+        for (uint32_t slot = 0; slot < sim->config.cu_waves; slot++)
+            group_waits(groups, hd_cu_wave_at(sim->gpu.cus[cu], slot));
+    }
+    bool unplaced = sim->gpu.dispatcher.unplaced;
+    HD_FOR_EACH_FORWARDED(stream, sim)
+    {
+        hd_ff_visit_waves(stream->first->kernel.focus.kernel, group_waits, groups);
+        unplaced |= hd_ff_progress_of(stream->first->kernel.focus.kernel).blocks_unstarted != 0;
     }
     hd_error_set(err, HD_ERR_DEADLOCK, "deadlock: no warp can make progress at cycle %" PRIu64,
                  sim->now);
@@ -193,7 +202,7 @@ void hd_diagnose_deadlock(hd_sim *sim)
         if (groups[i].others)
             hd_error_append(err, " (and %" PRIu64 " more alike)", groups[i].others);
     }
-    if (sim->gpu.dispatcher.unplaced)
+    if (unplaced)
         hd_error_append(err, "\n  other blocks cannot start until one of these ends");
     const hd_allocations *table = &sim->memory.allocations;
     if (hd_allocations_rank(table, HD_HOST_VISIBLE_BASE) < table->sorted.count)

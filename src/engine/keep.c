@@ -110,17 +110,20 @@ void hd_keep_sim(hd_archive *archive, hd_sim *sim)
     hd_keep_contents(archive, &sim->memory);
     HD_KEEP(archive, sim, HD_LINK(sim->busy_streams), HD_STALE(sim->stream_of),
             /* Set at creation, or the host's */
-            HD_APART(sim->config), HD_APART(sim->team), HD_APART(sim->arena),
-            HD_APART(sim->trace_file), HD_APART(sim->trace_lines), HD_APART(sim->pause_at),
-            HD_APART(sim->pause_results), HD_APART(sim->goal), HD_APART(sim->observer),
+            HD_APART(sim->config), HD_APART(sim->team), HD_APART(sim->forwarding.mode),
+            HD_APART(sim->arena), HD_APART(sim->trace_file), HD_APART(sim->trace_lines),
+            HD_APART(sim->pause_at), HD_APART(sim->pause_results), HD_APART(sim->goal),
+            HD_APART(sim->observer),
             /* Kept above and below */
             HD_APART(sim->memory), HD_APART(sim->modules), HD_APART(sim->heap.room),
             HD_APART(sim->heap.blocks), HD_APART(sim->newest_stream), HD_APART(sim->results),
-            HD_APART(sim->meter), HD_APART(sim->profiler), HD_APART(sim->gpu));
+            HD_APART(sim->chooser.sampler.kinds), HD_APART(sim->meter), HD_APART(sim->profiler),
+            HD_APART(sim->gpu));
     HD_KEEP_ARRAY(archive, &sim->heap.room.holes);
     hd_keep_allocations(archive, &sim->heap.blocks);
     hd_keep_streams(archive, sim);
     keep_results(archive, sim);
+    HD_KEEP_ARRAY(archive, &sim->chooser.sampler.kinds);
     hd_keep_meter(archive, sim);
     hd_keep_profile(archive, sim);
     keep_page_counts(archive, &sim->gpu);

@@ -2,6 +2,7 @@
 #include "cu/keep.h"
 #include "engine/keep.h"
 #include "exec/keep.h"
+#include "functional/keep.h"
 #include "lower/keep.h"
 
 /* Modules */
@@ -46,7 +47,9 @@ static void keep_kernel(hd_archive *archive, hd_module *module, size_t index)
         return;
     HD_KEEP(archive, kernel, HD_APART(kernel->sim), HD_APART(kernel->name),
             HD_APART(kernel->program), HD_APART(kernel->arena), HD_APART(kernel->code),
-            HD_APART(kernel->timed));
+            HD_APART(kernel->timed), HD_APART(kernel->untimed));
+    if (hd_keep_number(archive, kernel->untimed.ops != NULL))
+        hd_archive_made(archive, hd_forward_prepare(sim, kernel));
     hd_keep_code(archive, &kernel->code);
     hd_keep_timed_code(archive, &kernel->timed, kernel->program->op_count);
 }
@@ -78,12 +81,13 @@ void hd_keep_mark(hd_archive *archive, hd_mark **mark)
         (*mark)->references++;
 }
 
-static void keep_command(hd_archive *archive, hd_command *command)
+static void keep_command(hd_archive *archive, hd_command *command, hd_functional *mode)
 {
     switch ((hd_command_kind)hd_keep_number(archive, command->kind)) {
     case HD_DO_LAUNCH:
         HD_KEEP(archive, command, HD_APART(command->next), HD_LINK(command->kernel.launch.kernel),
-                HD_APART(command->kernel.launch.params));
+                HD_APART(command->kernel.launch.params), HD_APART(command->kernel.focus.kernel));
+        hd_keep_ff_kernel(archive, &command->kernel.focus.kernel, mode);
         break;
     case HD_DO_TRANSFER:
         HD_KEEP(archive, command, HD_APART(command->next), HD_LINK(command->transfer.to.first),
@@ -107,7 +111,7 @@ static void keep_commands(hd_archive *archive, hd_stream *stream)
         size_t payload_bytes = hd_keep_number(archive, *owner ? (*owner)->payload_bytes : 0);
         if (!hd_keep_made(archive, owner, sizeof **owner + payload_bytes, NULL))
             return;
-        keep_command(archive, *owner);
+        keep_command(archive, *owner, stream->sim->forwarding.mode);
     }
 }
 
@@ -132,5 +136,5 @@ void hd_sim_forget_work(hd_sim *sim)
     }
     HD_FOR_EACH_BIT (slot, sim->running)
         hd_grid_end(&sim->gpu.kernels[slot].grid);
-    sim->running = 0;
+    sim->running = sim->forwarding.running = 0;
 }

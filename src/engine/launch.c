@@ -98,6 +98,7 @@ bool hd_stream_launch(hd_stream *stream, const hd_launch *launch, hd_error *err)
         memcpy(command->payload + program->params[i].offset, launch->params[i],
                program->params[i].bytes);
     queued.id = ++sim->launches;
+    queued.focus.timing = hd_choose_launch(sim, launch->kernel);
     sim->unfinished_launches++;
     command->kernel = queued;
     hd_stream_append(stream, command);
@@ -111,22 +112,21 @@ static bool can_start(const hd_sim *sim, const hd_launch *launch)
         if (sim->gpu.kernels[slot].grid.workspace)
             return false;
     }
-    return hd_count_bits(sim->running) < sim->config.gpu_concurrent_kernels;
+    HD_FOR_EACH_FORWARDED(stream, sim)
+    {
+        if (launch->cooperative && stream->first->kernel.launch.cooperative)
+            return false;
+    }
+    return hd_count_bits(sim->running) + sim->forwarding.running <
+           sim->config.gpu_concurrent_kernels;
 }
 
-bool hd_launch_try_start(hd_stream *stream)
+static bool start_grid(const hd_stream *stream, hd_grid *grid)
 {
-    hd_sim *sim = stream->sim;
-    hd_queued_launch *queued = &stream->first->kernel;
+    const hd_sim *sim = stream->sim;
+    const hd_queued_launch *queued = &stream->first->kernel;
     const hd_launch *launch = &queued->launch;
-    if (!can_start(sim, launch))
-        return false;
-    unsigned slot = hd_first_bit(~sim->running);
-    hd_cu_kernel *running = &sim->gpu.kernels[slot];
-    running->timed = &launch->kernel->timed;
-    running->carve_bytes =
-        hd_blocks_per_cu(&sim->config, queued->needs) * queued->needs.shared_bytes;
-    running->grid = (hd_grid){
+    *grid = (hd_grid){
         .code = &launch->kernel->code,
         .grid = {launch->grid[0], launch->grid[1], launch->grid[2]},
         .block = {launch->block[0], launch->block[1], launch->block[2]},
@@ -139,24 +139,52 @@ bool hd_launch_try_start(hd_stream *stream)
         .params = stream->first->payload,
     };
     const hd_program *program = launch->kernel->program;
-    if (!hd_meter_start(sim, slot) ||
-        !hd_grid_start(&running->grid, hd_device_memory_range(&sim->memory, program->constant_bank,
-                                                              program->constant_bytes)))
-        return hd_out_of_memory(&sim->failure);
+    return hd_grid_start(grid, hd_device_memory_range(&sim->memory, program->constant_bank,
+                                                      program->constant_bytes));
+}
+
+static bool start_timed(hd_stream *stream, hd_grid grid)
+{
+    hd_sim *sim = stream->sim;
+    const hd_queued_launch *queued = &stream->first->kernel;
+    const hd_launch *launch = &queued->launch;
+    unsigned slot = hd_first_bit(~sim->running);
+    if (!hd_meter_start(sim, slot))
+        return false;
+    hd_cu_kernel *running = &sim->gpu.kernels[slot];
+    running->grid = grid;
+    running->timed = &launch->kernel->timed;
+    running->carve_bytes =
+        hd_blocks_per_cu(&sim->config, queued->needs) * queued->needs.shared_bytes;
 
     hd_warmth_start_kernel(&sim->gpu.warmth, hd_gpu_l2(&sim->gpu), !sim->running);
     hd_profile_start(sim, slot, launch->kernel);
-    if (!sim->running)
-        sim->busy_since = sim->now;
+    hd_busy_begin(sim);
     sim->running |= hd_bit(slot);
     sim->stream_of[slot] = stream;
-    queued->start = sim->now;
-    hd_watchdog_reset(sim);
     hd_dispatcher_add(&sim->gpu.dispatcher, slot,
                       (hd_dispatch_kernel){.needs = queued->needs,
                                            .earliest = sim->now + sim->config.gpu_launch_cycles,
                                            .priority = stream->priority,
                                            .blocks = queued->blocks});
+    return true;
+}
+
+bool hd_launch_try_start(hd_stream *stream)
+{
+    hd_sim *sim = stream->sim;
+    hd_queued_launch *queued = &stream->first->kernel;
+    if (!can_start(sim, &queued->launch))
+        return false;
+    hd_grid grid;
+    if (!hd_sample_launch(stream) || !start_grid(stream, &grid))
+        return hd_out_of_memory(&sim->failure);
+    if (!(queued->focus.timing == HD_TIMED ? start_timed : hd_forward_start)(stream, grid)) {
+        hd_grid_end(&grid);
+        return hd_out_of_memory(&sim->failure);
+    }
+    queued->start = sim->now;
+    hd_watchdog_reset(sim);
     return true;
 }
 
@@ -189,17 +217,12 @@ static hd_digest close_books(hd_gpu *gpu, unsigned slot, hd_cycle cycles, hd_cou
     return hd_hash_digest(&digest);
 }
 
-void hd_launch_end(hd_sim *sim, unsigned slot, hd_cycle end, bool finished)
+hd_kernel_result hd_launch_result(const hd_stream *stream, const hd_grid *grid, bool finished)
 {
-    hd_stream *stream = sim->stream_of[slot];
+    hd_sim *sim = stream->sim;
     const hd_queued_launch *queued = &stream->first->kernel;
-    hd_grid *grid = &sim->gpu.kernels[slot].grid;
-    hd_counters counters = {0};
-    hd_profile_end(sim, slot, end);
-    const hd_kernel_power *power = hd_meter_end(sim, slot);
     size_t plugged = sim->config.plugins.counter_count;
-    uint64_t *plugin_counters = plugged ? HD_ARENA_NEW(&sim->arena, uint64_t, plugged) : NULL;
-    hd_kernel_result result = {
+    return (hd_kernel_result){
         .name = queued->launch.kernel->name,
         .grid = {grid->grid[0], grid->grid[1], grid->grid[2]},
         .block = {grid->block[0], grid->block[1], grid->block[2]},
@@ -209,19 +232,39 @@ void hd_launch_end(hd_sim *sim, unsigned slot, hd_cycle end, bool finished)
         .stream = stream->number,
         .finished = finished,
         .start_cycle = queued->start,
-        .cycles = end - queued->start,
-        .digest = close_books(&sim->gpu, slot, end - queued->start, &counters, plugin_counters),
-        .plugin_counters = plugin_counters,
-        .power = power,
+        .plugin_counters = plugged ? HD_ARENA_NEW(&sim->arena, uint64_t, plugged) : NULL,
+        .timing = queued->focus.timing,
     };
-    if ((plugged && !plugin_counters) || !hd_results_add(sim, queued->id, result, &counters))
-        hd_out_of_memory(&sim->failure);
-    hd_grid_end(grid);
+}
 
+void hd_launch_finish(hd_stream *stream, hd_kernel_result result, const hd_counters *counters)
+{
+    hd_sim *sim = stream->sim;
+    const hd_queued_launch *queued = &stream->first->kernel;
+    hd_numbered_result numbered = {queued->id, queued->focus.ticket.key, result};
+    bool whole = result.plugin_counters || !sim->config.plugins.counter_count;
+    const hd_kernel_result *kept = whole ? hd_results_add(sim, numbered, counters) : NULL;
+    if (kept)
+        hd_focus_note_end(stream, kept);
+    else
+        hd_out_of_memory(&sim->failure);
     stream->first->finished = true;
     sim->commands_due = sim->now;
+}
+
+void hd_launch_end(hd_sim *sim, unsigned slot, hd_cycle end, bool finished)
+{
+    hd_stream *stream = sim->stream_of[slot];
+    hd_grid *grid = &sim->gpu.kernels[slot].grid;
+    hd_counters counters = {0};
+    hd_profile_end(sim, slot, end);
+    hd_kernel_result result = hd_launch_result(stream, grid, finished);
+    result.power = hd_meter_end(sim, slot);
+    result.cycles = end - result.start_cycle;
+    result.digest =
+        close_books(&sim->gpu, slot, result.cycles, &counters, (uint64_t *)result.plugin_counters);
+    hd_grid_end(grid);
     sim->running &= ~hd_bit(slot);
-    sim->busy_until = hd_max(sim->busy_until, end);
-    if (!sim->running)
-        sim->busy_cycles += sim->busy_until - sim->busy_since;
+    hd_busy_end(sim, end);
+    hd_launch_finish(stream, result, &counters);
 }

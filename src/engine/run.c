@@ -38,13 +38,17 @@ static void attend_boundary(hd_sim *sim)
         hd_diagnose_fault(sim, fault);
     else
         hd_gpu_serve(gpu, sim->now, hd_serve_thread, sim);
+    if (sim->forwarding.running && sim->forwarding.due <= sim->now)
+        hd_forward_step(sim);
     if (sim->trace_file)
         hd_write_traces(sim);
     if (sim->failure.status)
         return;
     if (sim->commands_due <= sim->now)
         hd_commands_advance(sim);
-    if (sim->running && sim->watchdog.next_look <= sim->now &&
+    if (sim->chooser.focus.max_cycles || sim->chooser.focus.max_instructions)
+        hd_check_limits(sim);
+    if (!sim->failure.status && hd_any_running(sim) && sim->watchdog.next_look <= sim->now &&
         hd_watchdog_finds_deadlock(sim, sim->goal.polling))
         hd_diagnose_deadlock(sim);
 }
@@ -55,7 +59,8 @@ static void advance(run *current)
     hd_sim *sim = current->sim;
     hd_cycle latency = sim->config.icnt_latency;
     hd_cycle appointment = hd_min(hd_min(sim->commands_due, sim->goal.last_cycle),
-                                  sim->running ? sim->watchdog.next_look : HD_NEVER);
+                                  hd_any_running(sim) ? sim->watchdog.next_look : HD_NEVER);
+    appointment = hd_min(appointment, hd_focus_due(sim));
     hd_cycle event = hd_gpu_next_event(&sim->gpu);
     if (event < appointment) {
         sim->now =
@@ -179,6 +184,7 @@ void hd_sim_abandon(hd_sim *sim)
         hd_cu_close_books(sim->gpu.cus[cu], sim->now);
     HD_FOR_EACH_BIT (slot, sim->running)
         hd_launch_end(sim, slot, sim->now, false);
+    hd_forward_abandon(sim);
     hd_commands_drop_all(sim);
     sim->own_calls--;
 }

@@ -71,6 +71,8 @@ void hd_sim_destroy(hd_sim *sim)
     while (sim->newest_stream)
         hd_stream_free(sim->newest_stream);
     hd_gpu_release(&sim->gpu);
+    hd_functional_destroy(sim->forwarding.mode);
+    free(sim->chooser.sampler.kinds.items);
     hd_profiler_destroy(sim->profiler);
     hd_device_memory_release(&sim->memory); /* first, so that the modules' need not be zeroed */
     while (sim->modules)

@@ -6,10 +6,12 @@
  *   run.c       the loop over boundaries       watchdog.c  finding deadlocks
  *   services.c  printf, assert, malloc         diagnose.c  faults and deadlocks in words
  *   transfer.c  copies and fills               debug.c     traces and page counts
- *   reset.c     starting afresh */
+ *   reset.c     starting afresh                focus.c     what is timed; limits
+ *   forward.c   kernels that are not           sampling.c  estimating their cycles */
 #pragma once
 
 #include "base/error.h"
+#include "engine/focus.h"
 #include "engine/gpu.h"
 #include "engine/observer.h"
 #include "engine/power_meter.h"
@@ -33,6 +35,8 @@ struct hd_kernel {
     hd_arena arena;
     hd_code code;
     hd_timed_code timed;
+    hd_ff_code untimed; /* made when it is first fast-forwarded */
+    bool judged, named; /* against the patterns of the focus, at its first launch */
     uint32_t registers;
     uint64_t tag;
 };
@@ -68,6 +72,7 @@ typedef struct {
     uint32_t registers, blocks;
     hd_resources needs;
     hd_cycle start;
+    hd_launch_focus focus;
 } hd_queued_launch;
 
 typedef enum { HD_DO_LAUNCH, HD_DO_TRANSFER, HD_DO_CALL, HD_DO_MARK, HD_DO_AWAIT } hd_command_kind;
@@ -103,6 +108,7 @@ struct hd_stream {
 
 typedef struct {
     uint64_t id;
+    uint64_t kind; /* the sampler's key, or 0 */
     hd_kernel_result result;
 } hd_numbered_result;
 
@@ -150,8 +156,10 @@ struct hd_sim {
     hd_cycle link_free[HD_LINK_COUNT];
 
     uint64_t launches, unfinished_launches;
-    uint64_t running; /* kernel slots */
+    uint64_t running; /* kernel slots: those that are timed */
     hd_stream *stream_of[HD_MAX_KERNELS];
+    hd_chooser chooser;
+    hd_forwarding forwarding;
 
     HD_ARRAY(hd_numbered_result) results;
     hd_cycle busy_cycles, busy_since, busy_until;
@@ -162,6 +170,17 @@ struct hd_sim {
 static inline hd_cycle hd_next_boundary(const hd_sim *sim, hd_cycle cycle)
 {
     return hd_round_up(cycle, sim->config.icnt_latency);
+}
+
+static inline bool hd_any_running(const hd_sim *sim)
+{
+    return sim->running || sim->forwarding.running;
+}
+
+/* Whether the cycles count towards the total. */
+static inline bool hd_is_busy(const hd_sim *sim)
+{
+    return sim->running || sim->forwarding.estimated;
 }
 
 /* stream.c */
@@ -185,9 +204,19 @@ void hd_commands_drop_all(hd_sim *sim);
 /* Starts the stream's first command, a launch, if the GPU can take it. */
 bool hd_launch_try_start(hd_stream *stream);
 void hd_launch_end(hd_sim *sim, unsigned slot, hd_cycle end, bool finished);
+/* What is known of the stream's launch however it ran; and the last step of its end. */
+hd_kernel_result hd_launch_result(const hd_stream *stream, const hd_grid *grid, bool finished);
+void hd_launch_finish(hd_stream *stream, hd_kernel_result result, const hd_counters *counters);
 
 /* results.c */
-bool hd_results_add(hd_sim *sim, uint64_t id, hd_kernel_result result, const hd_counters *counters);
+/* NULL on no memory. */
+const hd_kernel_result *hd_results_add(hd_sim *sim, hd_numbered_result numbered,
+                                       const hd_counters *counters);
+/* Just before a launch whose cycles count is running, and just after it has ceased to be. */
+void hd_busy_begin(hd_sim *sim);
+void hd_busy_end(hd_sim *sim, hd_cycle end);
+hd_cycle hd_busy_cycles(const hd_sim *sim);
+uint64_t hd_timed_instructions_under_way(const hd_sim *sim);
 
 /* reset.c */
 void hd_reset_limits(hd_sim *sim);

@@ -93,6 +93,8 @@ void hd_stream_drop_first(hd_stream *stream)
     stream->first = command->next;
     if (command->kind == HD_DO_MARK || command->kind == HD_DO_AWAIT)
         drop_reference(command->mark);
+    if (command->kind == HD_DO_LAUNCH)
+        hd_ff_discard(command->kernel.focus.kernel); /* left by a restore that failed */
     stream->sim->unfinished_launches -= command->kind == HD_DO_LAUNCH;
     free(command);
 }

@@ -26,13 +26,14 @@ void hd_watchdog_reset(hd_sim *sim)
 bool hd_watchdog_finds_deadlock(hd_sim *sim, bool polling)
 {
     hd_gpu *gpu = &sim->gpu;
-    bool changed = sim->watchdog.host_wrote;
-    sim->watchdog.host_wrote = false;
+    bool changed = sim->watchdog.host_wrote || sim->forwarding.changed;
+    sim->watchdog.host_wrote = sim->forwarding.changed = false;
     for (uint32_t slice = 0; slice < sim->config.l2_slices; slice++)
         changed |= hd_slice_changed(gpu->slices[slice]);
 
     bool stuck = !changed && sim->commands_due == HD_NEVER && gpu->dispatcher.next == HD_NEVER;
-    bool occupied = false;
+    bool occupied = sim->forwarding.running;
+    stuck &= hd_forward_is_stuck(sim, changed);
     for (uint32_t cu = 0; cu < sim->config.gpu_cus; cu++) {
         hd_cu_outlook outlook = hd_cu_look(gpu->cus[cu], changed);
         stuck &= outlook != HD_CU_MOVING;

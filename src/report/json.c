@@ -11,7 +11,10 @@
 #include "base/error.h"
 #include "base/output.h"
 #include "config/table.h"
+#include "heddle/focus.h"
 #include "heddle/results.h"
+#include "report/coverage.h"
+#include "report/names.h"
 #include "report/run_power.h"
 
 enum { SCHEMA = 1 }; /* raised when a member is removed or changes its meaning */
@@ -78,6 +81,19 @@ static json_t *config_value(const hd_config *config)
     return object;
 }
 
+static json_t *focus_value(const hd_focus *focus)
+{
+    json_t *object =
+        with(json_object(), "mode", json_string(focus->functional ? "functional" : "timing"));
+    object = with(object, "only_profiled", json_boolean(focus->only_profiled));
+    object = with(object, "kernels", text_value(focus->kernels));
+    object = with(object, "skip_launches", count_value(hd_min(focus->skip_launches, INT64_MAX)));
+    object = with(object, "launch_count", count_value(hd_min(focus->launch_count, INT64_MAX)));
+    object = with(object, "sample_interval", count_value(focus->sample_interval));
+    object = with(object, "max_cycles", count_value(focus->max_cycles));
+    return with(object, "max_instructions", count_value(focus->max_instructions));
+}
+
 static json_t *total_value(const hd_sim *sim, const hd_totals *totals)
 {
     json_t *object = with(json_object(), "cycles", count_value(totals->cycles));
@@ -85,6 +101,11 @@ static json_t *total_value(const hd_sim *sim, const hd_totals *totals)
     object = with(object, "warp_instructions", count_value(totals->warp_instructions));
     object = with(object, "thread_instructions", count_value(totals->thread_instructions));
     object = with(object, "launches", count_value(hd_sim_result_count(sim)));
+    hd_coverage coverage = hd_coverage_of(sim);
+    object = with(object, "timed_launches", count_value(coverage.launches[HD_TIMED]));
+    object = with(object, "estimated_launches", count_value(coverage.launches[HD_ESTIMATED]));
+    object = with(object, "spread_cycles", count_value(coverage.spread_cycles));
+    object = with(object, "limit_reached", json_boolean(totals->limit_reached));
     if (!hd_sim_config(sim)->power_enabled)
         return object;
     hd_run_power run = hd_power_of_run(sim);
@@ -169,7 +190,10 @@ static json_t *kernel_value(const hd_kernel_result *result, json_t *counters)
     object = with(object, "stream", count_value(result->stream));
     object = with(object, "finished", json_boolean(result->finished));
     object = with(object, "start_cycle", count_value(result->start_cycle));
+    object = with(object, "timing", json_string(hd_timing_name(result->timing)));
     object = with(object, "cycles", count_value(result->cycles));
+    if (result->timing == HD_ESTIMATED)
+        object = with(object, "spread_cycles", count_value(result->spread_cycles));
     object = with(object, "warp_instructions", count_value(result->warp_instructions));
     object = with(object, "thread_instructions", count_value(result->thread_instructions));
     object = with(object, "digest", json_string(result->digest.hex));
@@ -248,6 +272,7 @@ static bool write_document(FILE *out, const hd_sim *sim)
               write_member(out, "digest", json_string(totals.digest.hex)) &&
               write_member(out, "capability", count_value(capability)) &&
               write_member(out, "config", config_value(config)) &&
+              write_member(out, "focus", focus_value(hd_sim_focus(sim))) &&
               write_member(out, "total", total_value(sim, &totals)) && write_kernels(out, sim) &&
               write_member(out, "host", host_value(hd_sim_host(sim)));
     fputs("\n}\n", out);

@@ -20,9 +20,19 @@ static void add_launch(hd_kernel_sum *sum, const hd_kernel_result *result)
     sum->launches++;
     sum->cycles += result->cycles;
     sum->joules += result->power ? result->power->total.joules : 0;
-    sum->warp_instructions += result->warp_instructions;
+    sum->warp_instructions += result->timing == HD_UNTIMED ? 0 : result->warp_instructions;
+    sum->timed_launches += result->timing == HD_TIMED;
+    sum->estimated_launches += result->timing == HD_ESTIMATED;
+    sum->timed_cycles += result->timing == HD_TIMED ? result->cycles : 0;
     for (size_t counter = 0; counter < HD_COUNTER_COUNT; counter++)
         sum->counters.of[counter] += hd_kernel_counter(result, counter);
+}
+
+static bool goes_before(const hd_kernel_sum *a, const hd_kernel_sum *b)
+{
+    if (a->cycles != b->cycles)
+        return a->cycles > b->cycles;
+    return a->counters.of[HD_WARP_INSTRUCTIONS] > b->counters.of[HD_WARP_INSTRUCTIONS];
 }
 
 /* One pass of insertion: whatever falls off the end joins the rest. */
@@ -32,7 +42,7 @@ static void rank(hd_ranking *ranking, hd_kernel_sum sum)
     bool placed = false;
     for (size_t place = 0; place < ranking->ranked; place++) {
         hd_kernel_sum holder = ranking->longest[place];
-        placed = placed || sum.cycles > holder.cycles;
+        placed = placed || goes_before(&sum, &holder);
         if (placed) {
             ranking->longest[place] = sum;
             sum = holder;
@@ -44,6 +54,9 @@ static void rank(hd_ranking *ranking, hd_kernel_sum sum)
     }
     ranking->rest.launches += sum.launches;
     ranking->rest.cycles += sum.cycles;
+    ranking->rest.timed_launches += sum.timed_launches;
+    ranking->rest.estimated_launches += sum.estimated_launches;
+    ranking->rest.timed_cycles += sum.timed_cycles;
     ranking->rest.joules += sum.joules;
     ranking->rest.warp_instructions += sum.warp_instructions;
     hd_counters_drain(&ranking->rest.counters, sum.counters.of, HD_COUNTER_COUNT);

@@ -7,14 +7,15 @@
 enum { HD_RANKED_KERNELS = 8 };
 
 typedef struct {
-    const char *name; /* the simulator owns it */
-    uint64_t launches, cycles, warp_instructions;
+    const char *name;                             /* the simulator owns it */
+    uint64_t launches, cycles, warp_instructions; /* the instructions of those that have cycles */
+    uint64_t timed_launches, estimated_launches, timed_cycles;
     double joules;
     hd_counters counters;
 } hd_kernel_sum;
 
 typedef struct {
-    hd_kernel_sum longest[HD_RANKED_KERNELS]; /* by cycles, then by name */
+    hd_kernel_sum longest[HD_RANKED_KERNELS]; /* by cycles, then instructions, then name */
     size_t ranked;                            /* how many of those are filled */
     size_t kernels;                           /* distinct names */
     hd_kernel_sum rest;                       /* the kernels that were not ranked */

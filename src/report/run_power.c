@@ -1,5 +1,7 @@
 #include "report/run_power.h"
 
+#include "report/coverage.h"
+
 hd_run_power hd_power_of_run(const hd_sim *sim)
 {
     hd_run_power run = {0};
@@ -11,7 +13,7 @@ hd_run_power hd_power_of_run(const hd_sim *sim)
         for (size_t component = 0; component < HD_COMPONENT_COUNT; component++)
             run.components[component] += power->components[component].joules;
     }
-    uint64_t cycles = hd_sim_totals(sim).cycles;
-    run.watts = cycles ? run.joules / hd_seconds_of(hd_sim_config(sim), (double)cycles) : 0;
+    double cycles = (double)hd_sim_totals(sim).cycles * hd_coverage_of(sim).timed_share;
+    run.watts = cycles > 0 ? run.joules / hd_seconds_of(hd_sim_config(sim), cycles) : 0;
     return run;
 }

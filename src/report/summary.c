@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "config/options.h"
+#include "heddle/focus.h"
+#include "report/coverage.h"
 #include "report/figures.h"
 #include "report/names.h"
 #include "report/ranking.h"
@@ -35,19 +37,27 @@ static hd_figure hit_rate(uint64_t hits, uint64_t misses)
     return hd_figure_percent((double)hits, (double)(hits + misses));
 }
 
+static hd_figure cycles_of(const hd_kernel_sum *sum)
+{
+    hd_figure cycles = {"untimed"};
+    if (sum->timed_launches || sum->estimated_launches)
+        snprintf(cycles.text, sizeof cycles.text, "%s%.30s", sum->estimated_launches ? "~" : "",
+                 hd_figure_count(sum->cycles).text);
+    return cycles;
+}
+
 static void write_row(FILE *out, int name_columns, const char *label, const hd_kernel_sum *sum,
                       const hd_config *config)
 {
     const uint64_t *of = sum->counters.of;
     double wave_slots = (double)of[HD_ACTIVE_CYCLES] * config->cu_waves;
     double dram_gb = (double)(of[HD_DRAM_READ_BYTES] + of[HD_DRAM_WRITE_BYTES]) / 1e9;
-    fprintf(out, ROW, name_columns, label, hd_figure_count(sum->launches).text,
-            hd_figure_count(sum->cycles).text,
+    fprintf(out, ROW, name_columns, label, hd_figure_count(sum->launches).text, cycles_of(sum).text,
             hd_figure_ratio((double)sum->warp_instructions, (double)sum->cycles).text,
             hd_figure_percent((double)of[HD_WAVE_CYCLES], wave_slots).text,
             hit_rate(of[HD_L1_HITS], of[HD_L1_MISSES]).text,
             hit_rate(of[HD_L2_READ_HITS], of[HD_L2_READ_MISSES]).text,
-            hd_figure_ratio(dram_gb, seconds_of(sum->cycles, config)).text);
+            hd_figure_ratio(dram_gb, seconds_of(sum->timed_cycles, config)).text);
 }
 
 typedef struct {
@@ -83,13 +93,23 @@ static part counter_part(size_t counter, uint64_t count)
 
 static void write_details(FILE *out, const hd_kernel_sum *sum, const hd_config *config)
 {
+    if (!sum->timed_launches) {
+        fprintf(out, "  %s warp instructions\n",
+                hd_figure_count(sum->counters.of[HD_WARP_INSTRUCTIONS]).text);
+        return;
+    }
+    bool partly = sum->timed_launches < sum->launches;
+    if (partly)
+        fprintf(out, "  %s timed", hd_figure_count(sum->timed_launches).text);
     part stalls[HD_STALL_COUNT];
     for (size_t reason = 0; reason < HD_STALL_COUNT; reason++)
         stalls[reason] = counter_part(reason, sum->counters.of[reason]);
-    bool stalled = write_largest(out, "  stalls: ", stalls, HD_STALL_COUNT, STALLS_SHOWN);
+    bool stalled = write_largest(out, partly ? "; stalls: " : "  stalls: ", stalls, HD_STALL_COUNT,
+                                 STALLS_SHOWN) ||
+                   partly;
     if (config->power_enabled)
         fprintf(out, "%s power: %s W", stalled ? ";" : " ",
-                hd_figure_ratio(sum->joules, seconds_of(sum->cycles, config)).text);
+                hd_figure_ratio(sum->joules, seconds_of(sum->timed_cycles, config)).text);
     if (stalled || config->power_enabled)
         fputc('\n', out);
 }
@@ -145,8 +165,18 @@ static void write_totals(FILE *out, const hd_sim *sim)
     const hd_config *config = hd_sim_config(sim);
     hd_totals totals = hd_sim_totals(sim);
     hd_host_info host = hd_sim_host(sim);
-    fprintf(out, "total   %s cycles, %s warp instructions\n", hd_figure_count(totals.cycles).text,
-            hd_figure_count(totals.warp_instructions).text);
+    hd_coverage coverage = hd_coverage_of(sim);
+    fputs("total   ", out);
+    if (coverage.launches[HD_ESTIMATED])
+        fprintf(out, "~%s cycles (an estimate, spread %.1f%%)", hd_figure_count(totals.cycles).text,
+                100 * (double)coverage.spread_cycles / (double)hd_max(totals.cycles, 1));
+    else if (coverage.launches[HD_TIMED])
+        fprintf(out, "%s cycles%s", hd_figure_count(totals.cycles).text,
+                coverage.launches[HD_UNTIMED] ? " in timed launches" : "");
+    else
+        fputs("untimed", out);
+    fprintf(out, ", %s warp instructions%s\n", hd_figure_count(totals.warp_instructions).text,
+            coverage.launches[HD_TIMED] && coverage.launches[HD_UNTIMED] ? " in all" : "");
     fprintf(out, "digest  %s\n", totals.digest.hex);
     fprintf(out, "host    %s on %u thread%s", hd_figure_scaled(host.seconds, "s").text,
             host.options.threads, plural(host.options.threads, "s"));
@@ -176,7 +206,8 @@ static void write_unfinished(FILE *out, const hd_sim *sim)
     fprintf(out, "note    %s", LABEL(first));
     if (others)
         fprintf(out, " and %zu more", others);
-    fputs(" did not finish; the figures are partial\n", out);
+    fprintf(out, " did not finish%s; the figures are partial\n",
+            hd_sim_totals(sim).limit_reached ? " within the limit" : "");
 }
 
 static void write_heading(FILE *out, const hd_sim *sim)
@@ -184,10 +215,23 @@ static void write_heading(FILE *out, const hd_sim *sim)
     const hd_config *config = hd_sim_config(sim);
     hd_totals totals = hd_sim_totals(sim);
     size_t launches = hd_sim_result_count(sim);
-    fprintf(out, "Heddle: %s launch%s on %s took %s (%s with copies)\n",
-            hd_figure_count(launches).text, plural(launches, "es"), HD_PRINTABLE(32, config->name),
-            hd_figure_scaled(seconds_of(totals.cycles, config), "s").text,
-            hd_figure_scaled(seconds_of(totals.elapsed_cycles, config), "s").text);
+    hd_coverage coverage = hd_coverage_of(sim);
+    hd_figure time = hd_figure_scaled(seconds_of(totals.cycles, config), "s");
+    hd_figure timed = hd_figure_count(coverage.launches[HD_TIMED]);
+    fprintf(out, "Heddle: %s launch%s on %s", hd_figure_count(launches).text,
+            plural(launches, "es"), HD_PRINTABLE(32, config->name));
+    if (coverage.launches[HD_TIMED] == launches)
+        fprintf(out, " took %s (%s with copies)\n", time.text,
+                hd_figure_scaled(seconds_of(totals.elapsed_cycles, config), "s").text);
+    else if (coverage.launches[HD_ESTIMATED])
+        fprintf(out, "; %s timed and %s estimated took about %s\n", timed.text,
+                hd_figure_count(coverage.launches[HD_ESTIMATED]).text, time.text);
+    else if (coverage.launches[HD_TIMED])
+        fprintf(out, "; the %s timed took %s\n", timed.text, time.text);
+    else
+        fputs(hd_sim_focus(sim)->functional ? " in functional mode, untimed\n"
+                                            : "; none was chosen to be timed\n",
+              out);
 }
 
 /* Without the mix. */

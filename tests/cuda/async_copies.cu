@@ -91,7 +91,8 @@ __global__ void phases(const u32 *in, u32 *out, u32 *pending) {
     }
 }
 
-int main() {
+// With an argument, it also checks what holds only for a timed kernel.
+int main(int argc, char **) {
     vector<unsigned char> bytes(16 * (kThreads - 1) + (kThreads - 1) % 17);
     for (size_t i = 0; i < bytes.size(); i++) bytes[i] = i % 251 + 1;
     auto *tiles = poisoned<unsigned char>(2 * 16 * kThreads);
@@ -111,7 +112,7 @@ int main() {
     s64 *cycles = poisoned<s64>(2);
     overlap<<<1, 1>>>(in, cycles);
     RAN();
-    same("the wait is the longer", 0, download(cycles, 2)[1] > 2 * download(cycles, 2)[0], true);
+    if (argc > 1) same("the wait is the longer", 0, download(cycles, 2)[1] > 2 * download(cycles, 2)[0], true);
 
     phases<<<1, kThreads>>>(in, out, pending);
     RAN();

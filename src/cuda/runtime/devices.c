@@ -3,6 +3,7 @@
 
 #include "cuda/attributes.h"
 #include "cuda/runtime/entry.h"
+#include "heddle/focus.h"
 
 typedef struct {
     unsigned flags, cache_preference;
@@ -235,13 +236,15 @@ HD_CUDA_QUERY(cudaDeviceReset, (void, ))
     return hd_cuda_reset();
 }
 
-/* With no profiler attached these do nothing in CUDA either. Heddle measures every kernel. */
+/* These matter only under --time-profiled. */
 HD_CUDA_CALL(cudaProfilerStart, (void, ))
 {
+    hd_sim_profile(hd_cuda_sim(), true);
     return cudaSuccess;
 }
 
 HD_CUDA_CALL(cudaProfilerStop, (void, ))
 {
+    hd_sim_profile(hd_cuda_sim(), false);
     return cudaSuccess;
 }

@@ -46,6 +46,11 @@ const hd_config *hd_sim_config(const hd_sim *sim)
     return sim->config;
 }
 
+const hd_focus *hd_sim_focus(const hd_sim *sim)
+{
+    return &sim->focus;
+}
+
 size_t hd_sim_result_count(const hd_sim *sim)
 {
     return sim->count;

@@ -2,6 +2,7 @@
  * time, so a report can be checked against figures worked out by hand. */
 #pragma once
 
+#include "heddle/focus.h"
 #include "heddle/results.h"
 #include "stats/counters.h"
 
@@ -9,6 +10,7 @@ enum { FAKE_LAUNCHES = 2000 };
 
 struct hd_sim {
     hd_config *config;
+    hd_focus focus;
     hd_totals totals;
     hd_host_info host;
     hd_progress progress;

@@ -1,0 +1,69 @@
+/* focus.h: which launches are timed, and the running of those that are not. */
+#pragma once
+
+#include "engine/sampling.h"
+#include "functional/functional.h"
+#include "heddle/focus.h"
+
+/* Plain data, but for the sampler's array. */
+typedef struct {
+    hd_focus focus;
+    bool profiling, limit_reached;
+    uint64_t candidates;   /* launches that have passed the filters */
+    uint64_t instructions; /* of the launches that have ended and count towards the limit */
+    hd_sampling sampler;
+    /* The cycles of timed and estimated launches as they ended, and what later samples have added.
+     */
+    uint64_t summed_cycles;
+    int64_t revised_cycles;
+} hd_chooser;
+
+/* The kernels that are being fast-forwarded. Each is the first command of a stream. */
+typedef struct {
+    hd_functional *mode; /* NULL until the first */
+    uint32_t running, estimated;
+    hd_cycle due; /* the next boundary at which one moves; only while any is running */
+    bool changed; /* one has done more than wait since the watchdog last looked */
+} hd_forwarding;
+
+/* A launch's part in this. */
+typedef struct {
+    hd_cycle_source timing;
+    hd_ticket ticket;     /* if it is sampled */
+    hd_ff_kernel *kernel; /* NULL unless it is being fast-forwarded */
+    hd_cycle due;         /* for its next round, or for its end once its blocks are done */
+    bool done;
+    hd_estimate estimate;
+} hd_launch_focus;
+
+/* focus.c */
+/* At the call: HD_TIMED or HD_UNTIMED. */
+hd_cycle_source hd_choose_launch(hd_sim *sim, hd_kernel *kernel);
+/* As the stream's launch starts, sampling may make it HD_ESTIMATED. False on no memory. */
+bool hd_sample_launch(hd_stream *stream);
+/* Once it has its result. */
+void hd_focus_note_end(hd_stream *stream, const hd_kernel_result *result);
+/* What later samples add to the cycles in which a kernel was running. */
+int64_t hd_revised_cycles(const hd_sim *sim);
+/* Sets sim->failure at a limit. */
+void hd_check_limits(hd_sim *sim);
+/* The next boundary at which a fast-forwarded kernel moves or the limit on cycles is reached. */
+hd_cycle hd_focus_due(const hd_sim *sim);
+
+/* forward.c */
+/* Makes what fast-forwarding the kernel needs, if it is not there. False on no memory. */
+bool hd_forward_prepare(hd_sim *sim, hd_kernel *kernel);
+/* Takes over the grid of the stream's launch, unless it fails, on no memory. */
+bool hd_forward_start(hd_stream *stream, hd_grid grid);
+/* At forwarding.due. It may set sim->failure. */
+void hd_forward_step(hd_sim *sim);
+void hd_forward_abandon(hd_sim *sim);
+/* Whether only a change to memory can help any of them. See hd_ff_is_stuck. */
+bool hd_forward_is_stuck(hd_sim *sim, bool changed);
+/* The first stream from this one on, among the busy ones, that has such a kernel; or NULL. */
+hd_stream *hd_forwarded_from(hd_stream *stream);
+
+#define HD_FOR_EACH_FORWARDED(stream, sim)                                                      \
+    for (hd_stream *stream = (sim)->forwarding.running ? hd_forwarded_from((sim)->busy_streams) \
+                                                       : NULL;                                  \
+         stream; (stream) = hd_forwarded_from((stream)->next_busy))

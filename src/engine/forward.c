@@ -1,0 +1,124 @@
+/* forward.c: fast-forwards kernels. Each round of one is done at a boundary, like a copy, so timed
+ * kernels may run beside it. The clock then moves on by less than the work would have taken; an
+ * estimated launch also holds its stream until its estimate has passed. */
+#include "engine/state.h"
+
+hd_stream *hd_forwarded_from(hd_stream *stream)
+{
+    while (stream && !(stream->first && stream->first->kind == HD_DO_LAUNCH &&
+                       stream->first->kernel.focus.kernel))
+        stream = stream->next_busy;
+    return stream;
+}
+
+bool hd_forward_prepare(hd_sim *sim, hd_kernel *kernel)
+{
+    if (!sim->forwarding.mode)
+        sim->forwarding.mode = hd_functional_create((hd_ff_context){
+            .memory = &sim->memory,
+            .simd = sim->gpu.host.simd,
+            .threads = sim->gpu.host.threads,
+            .wave_lanes = sim->config.cu_lanes,
+            .rejoin_patience = sim->config.cu_rejoin_patience,
+            .clock_mhz = sim->config.gpu_clock_mhz,
+        });
+    return sim->forwarding.mode &&
+           (kernel->untimed.ops ||
+            hd_ff_code_init(&kernel->untimed, &kernel->code, &kernel->arena));
+}
+
+bool hd_forward_start(hd_stream *stream, hd_grid grid)
+{
+    hd_sim *sim = stream->sim;
+    hd_forwarding *forwarding = &sim->forwarding;
+    hd_queued_launch *queued = &stream->first->kernel;
+    if (hd_forward_prepare(sim, queued->launch.kernel))
+        queued->focus.kernel = hd_ff_start(forwarding->mode, grid, &queued->launch.kernel->untimed,
+                                           hd_blocks_per_cu(&sim->config, queued->needs));
+    if (!queued->focus.kernel)
+        return false;
+    if (queued->focus.timing == HD_ESTIMATED) {
+        hd_busy_begin(sim);
+        forwarding->estimated++;
+    }
+    queued->focus.due = hd_next_boundary(sim, sim->now + hd_max(sim->config.gpu_launch_cycles, 1));
+    forwarding->due = hd_min(forwarding->running++ ? forwarding->due : HD_NEVER, queued->focus.due);
+    return true;
+}
+
+static void end_launch(hd_stream *stream, bool finished)
+{
+    hd_sim *sim = stream->sim;
+    hd_queued_launch *queued = &stream->first->kernel;
+    hd_launch_focus *launch = &queued->focus;
+    hd_counters counters = {0};
+    hd_kernel_result result = hd_launch_result(stream, hd_ff_grid(launch->kernel), finished);
+    result.digest = hd_ff_end(launch->kernel, &counters);
+    launch->kernel = NULL;
+    sim->forwarding.running--;
+    if (launch->timing == HD_ESTIMATED) {
+        result.cycles = finished ? launch->estimate.cycles : sim->now - queued->start;
+        result.spread_cycles = finished ? launch->estimate.spread : result.cycles;
+        sim->forwarding.estimated--;
+        hd_busy_end(sim, queued->start + result.cycles);
+    }
+    hd_launch_finish(stream, result, &counters);
+}
+
+static void share(void *team, void (*task)(void *, uint32_t), void *argument)
+{
+    hd_team_share(team, task, argument);
+}
+
+static void run_round(hd_sim *sim, hd_queued_launch *queued)
+{
+    hd_launch_focus *launch = &queued->focus;
+    hd_ff_host host = {sim->now, hd_team_size(sim->team), share, sim->team, hd_serve_thread, sim};
+    hd_ff_outcome outcome = hd_ff_round(launch->kernel, &host);
+    if (outcome.fault.status && !sim->failure.status)
+        hd_diagnose_fault(sim, &outcome.fault);
+    sim->forwarding.changed |= outcome.changed;
+    launch->done = outcome.finished;
+    if (launch->done && launch->timing == HD_ESTIMATED) {
+        hd_observation work = {queued->id, hd_ff_progress_of(launch->kernel).warp_instructions, 0};
+        launch->estimate = hd_sampling_guess(&sim->chooser.sampler, launch->ticket.key, work);
+        outcome.until = hd_max(outcome.until, queued->start + launch->estimate.cycles + 1);
+    }
+    launch->due = outcome.until == HD_NEVER ? HD_NEVER : hd_next_boundary(sim, outcome.until);
+}
+
+void hd_forward_step(hd_sim *sim)
+{
+    sim->forwarding.due = HD_NEVER;
+    HD_FOR_EACH_FORWARDED(stream, sim)
+    {
+        hd_queued_launch *queued = &stream->first->kernel;
+        if (queued->focus.due <= sim->now && queued->focus.done) {
+            end_launch(stream, true);
+            continue;
+        }
+        if (queued->focus.due <= sim->now && !sim->failure.status)
+            run_round(sim, queued);
+        sim->forwarding.due = hd_min(sim->forwarding.due, queued->focus.due);
+    }
+}
+
+void hd_forward_abandon(hd_sim *sim)
+{
+    HD_FOR_EACH_FORWARDED(stream, sim)
+    {
+        const hd_launch_focus *launch = &stream->first->kernel.focus;
+        end_launch(stream, launch->done && launch->timing == HD_UNTIMED);
+    }
+}
+
+bool hd_forward_is_stuck(hd_sim *sim, bool changed)
+{
+    bool stuck = true;
+    HD_FOR_EACH_FORWARDED(stream, sim)
+    {
+        const hd_launch_focus *launch = &stream->first->kernel.focus;
+        stuck &= hd_ff_is_stuck(launch->kernel, changed) && !launch->done;
+    }
+    return stuck;
+}

@@ -1,0 +1,259 @@
+/* sampling.c: the arithmetic here is IEEE's four operations and its square root, which give the
+ * same bits on any host. */
+#include "engine/sampling.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/bits.h"
+
+enum {
+    FIRST_SAMPLES = 2,
+    FIRST_EXTENSIONS = 5, /* caches can take several launches to fill */
+    EXTENSIONS = 2,
+    FIRST_GAP = 64,
+    GAP_GROWTH = 4,
+    LONGEST_PERIOD = 8, /* a kind that comes more rarely is not warmed by all since its last */
+    RARE_WARMERS = 2,
+    MOST_WARMING = 3, /* after so many launches of a burst, the next is a sample as it is */
+};
+
+static const double tolerance = 0.02; /* a sample this near its estimate is as expected */
+static const double most_risk = 0.03; /* an estimate that reaches further is a surprise */
+
+/* Estimates */
+
+/* From 0 for equal amounts of work to 2. */
+static double work_distance(uint64_t a, uint64_t b)
+{
+    return a == b ? 0 : 2 * fabs((double)a - (double)b) / ((double)a + (double)b);
+}
+
+/* Near samples count for more: 5% more work is as far off as a thousand launches later. */
+static double weight_of(const hd_observation *sample, hd_observation launch)
+{
+    double work = work_distance(sample->instructions, launch.instructions) / 0.05;
+    double time = ((double)sample->id - (double)launch.id) / 1000;
+    return 1 / (work * work + time * time + 1e-3);
+}
+
+/* Cycles as a straight line in instructions, through the weighted mean of the samples. */
+typedef struct {
+    double work, cycles, slope;
+    double usual_slope; /* if all but the fixed cycles grew with the work */
+    double scatter;
+} line;
+
+static line fit_line(const hd_kind *kind, double fixed_cycles, hd_observation launch)
+{
+    double weights[HD_KIND_SAMPLES], total = 0;
+    for (uint32_t i = 0; i < kind->sample_count; i++)
+        total += weights[i] = weight_of(&kind->samples[i], launch);
+    line fit = {0};
+    for (uint32_t i = 0; i < kind->sample_count; i++) {
+        weights[i] /= total;
+        fit.work += weights[i] * (double)kind->samples[i].instructions;
+        fit.cycles += weights[i] * (double)kind->samples[i].cycles;
+    }
+    fit.usual_slope = fit.cycles > fixed_cycles ? (fit.cycles - fixed_cycles) / fit.work : 0;
+
+    /* Where the samples' work hardly differs, the usual slope prevails. */
+    double trust = fit.work * fit.work * 1e-5, works = 0, both = 0, cycles = 0;
+    for (uint32_t i = 0; i < kind->sample_count; i++) {
+        double x = (double)kind->samples[i].instructions - fit.work;
+        double y = (double)kind->samples[i].cycles - fit.cycles;
+        works += weights[i] * x * x;
+        both += weights[i] * x * y;
+        cycles += weights[i] * y * y;
+    }
+    fit.slope = (both + trust * fit.usual_slope) / (works + trust);
+    fit.slope = fit.slope > 0 ? fit.slope : 0;
+    double residue = cycles - 2 * fit.slope * both + fit.slope * fit.slope * works;
+    fit.scatter = residue > 0 ? sqrt(residue) : 0;
+    return fit;
+}
+
+/* The cycles that may be wrong for lack of a sample with the launch's amount of work. */
+static double risk_of(const hd_kind *kind, const line *fit, uint64_t instructions)
+{
+    uint64_t nearest = kind->samples[0].instructions;
+    bool above = false, below = false;
+    for (const hd_observation *at = kind->samples; at < kind->samples + kind->sample_count; at++) {
+        above |= at->instructions > instructions;
+        below |= at->instructions < instructions;
+        if (work_distance(at->instructions, instructions) < work_distance(nearest, instructions))
+            nearest = at->instructions;
+    }
+    double slope = fit->slope > fit->usual_slope ? fit->slope : fit->usual_slope;
+    double reach = slope * fabs((double)instructions - (double)nearest);
+    return reach * work_distance(nearest, instructions) / (above && below ? 8 : 2);
+}
+
+hd_estimate hd_kind_estimate(const hd_kind *kind, uint64_t fixed_cycles, hd_observation launch)
+{
+    line fit = fit_line(kind, (double)fixed_cycles, launch);
+    double cycles = fit.cycles + fit.slope * ((double)launch.instructions - fit.work);
+    double least = (double)fixed_cycles + 1, risk = risk_of(kind, &fit, launch.instructions);
+    cycles = cycles > least ? cycles : least;
+    return (hd_estimate){.cycles = (uint64_t)(cycles + 0.5),
+                         .spread = (uint64_t)(fit.scatter + risk + 0.5),
+                         .surprising = risk > most_risk * cycles};
+}
+
+/* Bursts */
+
+static size_t place_of(const hd_sampling *sampler, uint64_t key)
+{
+    size_t low = 0, high = sampler->kinds.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (sampler->kinds.items[middle].key < key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+hd_kind *hd_sampling_kind(const hd_sampling *sampler, uint64_t key)
+{
+    return &sampler->kinds.items[place_of(sampler, key)];
+}
+
+static hd_kind *find_or_add(hd_sampling *sampler, uint64_t key)
+{
+    size_t place = place_of(sampler, key), count = sampler->kinds.count;
+    if (place < count && sampler->kinds.items[place].key == key)
+        return &sampler->kinds.items[place];
+    if (!HD_ARRAY_RESERVE(&sampler->kinds, count + 1))
+        return NULL;
+    hd_kind *kind = &sampler->kinds.items[place];
+    memmove(kind + 1, kind, (sampler->kinds.count++ - place) * sizeof *kind);
+    *kind = (hd_kind){.key = key,
+                      .next_burst = UINT64_MAX,
+                      .wanted = FIRST_SAMPLES,
+                      .extensions = FIRST_EXTENSIONS};
+    return kind;
+}
+
+/* A gap is odd, so that bursts meet both halves of a program that swaps two buffers. */
+static void plan_burst(const hd_sampling *sampler, hd_kind *kind, uint64_t gap)
+{
+    kind->gap = hd_min(hd_max(gap, FIRST_GAP), sampler->interval);
+    kind->next_burst = kind->launches + 1 + kind->gap - (kind->gap % 2 == 0);
+}
+
+/* `period` is the turns since the kind's last launch. */
+static void take_turn_in_burst(hd_sampling *sampler, hd_kind *kind, uint64_t period,
+                               uint32_t beside, hd_ticket *ticket)
+{
+    ticket->timed = true;
+    ticket->warm |= ++kind->warming > MOST_WARMING + beside;
+    if (ticket->warm) {
+        ticket->wanted = true;
+        sampler->measuring++;
+        kind->warming = 0;
+        kind->wanted--;
+    }
+    if (!kind->wanted)
+        kind->next_burst = UINT64_MAX; /* until the sample is in */
+    else if (period <= LONGEST_PERIOD)
+        sampler->timed_until = hd_max(sampler->timed_until, kind->last_turn + period);
+    else
+        sampler->rare_turn = kind->last_turn + period;
+}
+
+bool hd_sampling_start(hd_sampling *sampler, uint64_t key, uint32_t beside, bool any_forwarded,
+                       hd_ticket *ticket)
+{
+    hd_kind *kind = find_or_add(sampler, key);
+    if (!kind)
+        return false;
+    uint64_t turn = sampler->turns++, period = kind->launches ? turn - kind->last_turn : 0;
+    kind->last_turn = turn;
+    kind->period = period <= LONGEST_PERIOD ? period : 0;
+    if (++kind->launches >= kind->next_burst && !kind->wanted) {
+        kind->wanted = 1 + beside; /* kernels that overlap differ more */
+        kind->extensions = EXTENSIONS;
+    }
+    *ticket = (hd_ticket){
+        .key = key,
+        .forwarded = sampler->forwarded,
+        .timed = !kind->sample_count || sampler->measuring || turn < sampler->timed_until ||
+                 (turn < sampler->rare_turn && turn + RARE_WARMERS >= sampler->rare_turn),
+        .warm = period && !any_forwarded &&
+                sampler->streak >= (period <= LONGEST_PERIOD ? period : RARE_WARMERS),
+    };
+    if (kind->wanted)
+        take_turn_in_burst(sampler, kind, period, beside, ticket);
+    if (ticket->timed)
+        sampler->streak++;
+    else
+        hd_sampling_skip(sampler);
+    return true;
+}
+
+/* When they are full, the oldest goes that a later one can stand for; failing that, the oldest. */
+static void add_sample(hd_kind *kind, hd_observation sample)
+{
+    if (kind->sample_count == HD_KIND_SAMPLES) {
+        uint32_t spare = 0;
+        for (uint32_t i = HD_KIND_SAMPLES; i--;) {
+            for (uint32_t later = i + 1; later < HD_KIND_SAMPLES; later++) {
+                if (work_distance(kind->samples[i].instructions,
+                                  kind->samples[later].instructions) < 0.1)
+                    spare = i;
+            }
+        }
+        memmove(&kind->samples[spare], &kind->samples[spare + 1],
+                (--kind->sample_count - spare) * sizeof sample);
+    }
+    kind->samples[kind->sample_count++] = sample;
+}
+
+static bool is_as_expected(const hd_sampling *sampler, const hd_kind *kind, hd_observation sample)
+{
+    if (!kind->sample_count)
+        return true;
+    hd_estimate estimate = hd_kind_estimate(kind, sampler->fixed_cycles, sample);
+    return fabs((double)sample.cycles - (double)estimate.cycles) <=
+           tolerance * (double)sample.cycles + 2 * (double)estimate.spread;
+}
+
+bool hd_sampling_measure(hd_sampling *sampler, hd_ticket ticket, hd_observation sample,
+                         bool finished)
+{
+    hd_kind *kind = hd_sampling_kind(sampler, ticket.key);
+    sampler->measuring -= ticket.wanted;
+    if (ticket.wanted && !kind->wanted) {
+        bool expected = is_as_expected(sampler, kind, sample);
+        plan_burst(sampler, kind, expected ? kind->gap * GAP_GROWTH : kind->gap / GAP_GROWTH);
+        if (!expected && kind->extensions) {
+            kind->extensions--;
+            kind->wanted = 1;
+            sampler->timed_until = hd_max(sampler->timed_until, kind->last_turn + kind->period);
+        }
+    }
+    bool undisturbed = ticket.warm && ticket.forwarded == sampler->forwarded;
+    if (!finished || !(ticket.wanted || undisturbed))
+        return false;
+    add_sample(kind, sample);
+    return true;
+}
+
+hd_estimate hd_sampling_guess(hd_sampling *sampler, uint64_t key, hd_observation launch)
+{
+    hd_kind *kind = hd_sampling_kind(sampler, key);
+    hd_estimate estimate = hd_kind_estimate(kind, sampler->fixed_cycles, launch);
+    if (!kind->unsettled)
+        kind->unsettled = launch.id;
+    if (!estimate.surprising)
+        return estimate;
+    /* The work may have changed for good, or such launches may come at even steps. */
+    uint64_t step = kind->last_surprise ? kind->launches - kind->last_surprise : 0;
+    uint64_t wait = step == kind->surprise_step ? hd_max(step, 2) - 1 : 1;
+    kind->next_burst = hd_min(kind->next_burst, kind->launches + wait);
+    kind->surprise_step = step;
+    kind->last_surprise = kind->launches;
+    return estimate;
+}

@@ -1,0 +1,95 @@
+#include "exec/texture_ops.h"
+
+#include "exec/lane_build.h"
+
+enum { FORM_SOURCE, HANDLE_SOURCE, FIRST_COORDINATE };
+
+static uint32_t form_of(const hd_part *part)
+{
+    return *(const uint32_t *)hd_part_source(part, FORM_SOURCE);
+}
+
+static hd_refusal no_such_object(unsigned lane)
+{
+    return (hd_refusal){"the texture or surface object was never created, or was destroyed", lane};
+}
+
+hd_refusal hd_choose_texture(const hd_textures *table, hd_part *part, const hd_texture **texture)
+{
+    const uint64_t *handles = hd_part_source(part, HANDLE_SOURCE);
+    bool differ = hd_op_sources(part->op)[HANDLE_SOURCE].kind == HD_OPERAND_REGISTER;
+    unsigned first = hd_first_bit(part->lanes);
+    HD_FOR_EACH_BIT (lane, differ ? part->lanes : 0)
+        part->lanes &= ~((uint32_t)(handles[lane] != handles[first]) << lane);
+    *texture = hd_textures_find(table, handles[first]);
+    return *texture ? (hd_refusal){0} : no_such_object(first);
+}
+
+hd_lookup hd_part_lookup(const hd_part *part)
+{
+    return (hd_lookup){.bits = form_of(part)};
+}
+
+void hd_find_taps(const hd_part *part, const hd_texture *texture, hd_tap *taps)
+{
+    const void *sources[HD_MAX_LOOKUP_SOURCES];
+    for (unsigned i = FIRST_COORDINATE; i < part->op->source_count; i++)
+        sources[i - FIRST_COORDINATE] = hd_part_source(part, i);
+    part->wave->code->lanes->find_taps(texture, hd_part_lookup(part), sources, part->lanes, taps);
+}
+
+hd_elements hd_tap_elements(const hd_texture *texture, hd_tap *tap)
+{
+    static const hd_type types[2][3] = {{HD_TYPE_U8, HD_TYPE_U16, HD_TYPE_U32},
+                                        {HD_TYPE_S8, HD_TYPE_S16, HD_TYPE_U32}};
+    hd_texel_format format = texture->texels.format;
+    return (hd_elements){
+        .rows = {tap->channels[0], tap->channels[1], tap->channels[2], tap->channels[3]},
+        .type = types[format.kind == HD_TEXEL_SIGNED][format.channel_bytes / 2],
+        .count = format.channels,
+        .bytes = hd_texel_bytes(format)};
+}
+
+hd_refusal hd_query_textures(const hd_textures *table, const hd_part *part)
+{
+    const uint64_t *handles = hd_part_source(part, HANDLE_SOURCE);
+    const uint32_t *levels = hd_part_source(part, FIRST_COORDINATE);
+    uint32_t *answers = hd_part_row(part, 0);
+    HD_FOR_EACH_BIT (lane, part->lanes) {
+        const hd_texture *texture = hd_textures_find(table, handles[lane]);
+        if (!texture)
+            return no_such_object(lane);
+        answers[lane] = hd_texture_answer(texture, form_of(part), levels[lane]);
+    }
+    return (hd_refusal){0};
+}
+
+hd_refusal hd_place_on_surfaces(const hd_textures *table, hd_part *part,
+                                uint64_t addresses[HD_WARP_LANES])
+{
+    const uint64_t *handles = hd_part_source(part, HANDLE_SOURCE);
+    const int32_t *x = hd_part_source(part, FIRST_COORDINATE);
+    const int32_t *y = hd_part_source(part, FIRST_COORDINATE + 1);
+    const int32_t *z = hd_part_source(part, FIRST_COORDINATE + 2);
+    hd_surface_mode mode = form_of(part);
+    hd_elements data = hd_part_elements(part);
+    uint32_t outside = 0;
+    memset(addresses, 0, HD_WARP_LANES * sizeof *addresses);
+    HD_FOR_EACH_BIT (lane, part->lanes) {
+        const hd_texture *surface = hd_textures_find(table, handles[lane]);
+        if (!surface)
+            return no_such_object(lane);
+        addresses[lane] =
+            hd_surface_address(&surface->texels, (const int32_t[]){x[lane], y[lane], z[lane]},
+                               data.bytes, mode == HD_SURFACE_CLAMP);
+        outside |= (uint32_t)!addresses[lane] << lane;
+    }
+    if (outside && mode == HD_SURFACE_TRAP)
+        return (hd_refusal){"an access lies outside its surface", hd_first_bit(outside)};
+    for (unsigned i = 0; i < part->op->result_count; i++) {
+        HD_FOR_EACH_BIT (lane, outside)
+            hd_set_lane(data.rows[i], lane, hd_type_table[data.type].bytes, 0);
+    }
+    part->lanes &= ~outside;
+    return (hd_refusal){0};
+}

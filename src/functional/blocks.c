@@ -1,0 +1,139 @@
+/* blocks.c: one CU's turn in a round. It starts a block only when those that it holds have ended or
+ * must wait, and then in the memory that the last one left, which is in the host's cache. */
+#include <stdlib.h>
+
+#include "functional/state.h"
+
+enum {
+    BLOCK_TURN = 8192,
+    STARTING_TURN = 2048, /* a CU that has spent this much starts no more blocks */
+    /* Every so often it does all the same, in case a loop waits in a way that does not show. */
+    STARTING_ROUNDS = 64,
+    MOST_SPARE_BYTES = 64 << 20,
+};
+
+static hd_ff_block *take_memory(hd_ff_worker *worker, size_t bytes)
+{
+    while (worker->spare) {
+        hd_ff_block *block = worker->spare;
+        worker->spare = block->next;
+        worker->spare_bytes -= block->bytes;
+        if (block->bytes >= bytes)
+            return block;
+        free(block);
+    }
+    hd_ff_block *block = aligned_alloc(HD_HOST_LINE, bytes);
+    if (block) {
+        block->bytes = bytes;
+        block->grid_id = 0;
+    }
+    return block;
+}
+
+void hd_ff_block_retire(hd_ff_worker *worker, hd_ff_block *block)
+{
+    if (worker->spare && worker->spare_bytes + block->bytes > MOST_SPARE_BYTES) {
+        free(block);
+        return;
+    }
+    block->next = worker->spare;
+    worker->spare = block;
+    worker->spare_bytes += block->bytes;
+}
+
+hd_ff_block *hd_ff_block_create(hd_ff_worker *worker, uint32_t number, uint32_t cu, unsigned slot)
+{
+    const hd_ff_kernel *kernel = worker->kernel;
+    hd_ff_block *block = take_memory(worker, kernel->block_bytes);
+    if (!block)
+        return NULL;
+    block->next = NULL;
+    block->ready = hd_low_bits(kernel->waves);
+    block->resting = block->calling = 0;
+    block->slot = slot;
+    block->cursor = 0;
+    hd_block_start(&block->block, &kernel->grid, number, cu,
+                   (uint8_t *)block + kernel->shared_start);
+
+    unsigned warps = worker->context->wave_lanes / HD_WARP_LANES;
+    for (unsigned i = 0; i < kernel->waves; i++) {
+        hd_ff_wave *wave = &block->waves[i];
+        hd_wave_start(&wave->wave, &block->block, i * warps, warps, slot * kernel->waves + i,
+                      (char *)block + kernel->waves_start + i * kernel->wave_bytes);
+        wave->lapped_once = wave->lapped_twice = 0;
+    }
+    block->grid_id = kernel->grid.id;
+    return block;
+}
+
+/* Returns the link after the block, or the same one if the block has ended. */
+static hd_ff_block **give_turn(hd_ff_worker *worker, hd_ff_unit *unit, hd_ff_block **link)
+{
+    hd_ff_block *block = *link;
+    block->resting = 0;
+    worker->deadline = hd_ff_spent(worker) + BLOCK_TURN;
+    if (block->ready)
+        worker->build->run_block(worker, block);
+    if (!block->block.live_warps) {
+        *link = block->next;
+        unit->slots &= ~hd_bit(block->slot);
+        worker->tally.ended++;
+        hd_ff_block_retire(worker, block);
+        return link;
+    }
+    worker->tally.alive |= block->ready || block->calling;
+    HD_FOR_EACH_BIT (wave, block->calling) {
+        if (!HD_ARRAY_PUSH(&worker->calls, (hd_ff_call){block, unit, wave}))
+            hd_ff_raise(worker, (hd_fault){.status = HD_ERR_HOST});
+    }
+    block->calling = 0;
+    return &block->next;
+}
+
+static bool can_start(const hd_ff_kernel *kernel, const hd_ff_unit *unit)
+{
+    return unit->next != unit->end && hd_count_bits(unit->slots) < kernel->blocks_per_cu;
+}
+
+static void digest_writes(hd_ff_worker *worker, hd_ff_unit *unit)
+{
+    const hd_writes *writes = &worker->writes;
+    uint64_t count = writes->count - writes->own;
+    if (!count)
+        return;
+    worker->build->fold(unit->digest, writes->lines + writes->own, count * sizeof *writes->lines);
+    worker->build->fold(unit->digest, writes->data + writes->own, count * sizeof *writes->data);
+}
+
+void hd_ff_run_unit(hd_ff_worker *worker, uint32_t cu)
+{
+    const hd_ff_kernel *kernel = worker->kernel;
+    hd_ff_unit *unit = &kernel->units[cu];
+    hd_ff_tally *tally = &worker->tally;
+    worker->spent = 0;
+    worker->stopped = false;
+    hd_writes_begin(&worker->writes);
+
+    hd_ff_block **link = &unit->oldest;
+    while (*link && !worker->stopped)
+        link = give_turn(worker, unit, link);
+    bool overdue = kernel->rounds % STARTING_ROUNDS == STARTING_ROUNDS - 1;
+    for (; can_start(kernel, unit) && !worker->stopped; overdue = false) {
+        if (hd_ff_spent(worker) >= STARTING_TURN && !kernel->code->may_wait && !overdue)
+            break;
+        unsigned slot = hd_first_bit(~unit->slots);
+        *link = hd_ff_block_create(worker, unit->next++, cu, slot);
+        if (!*link) {
+            hd_ff_raise(worker, (hd_fault){.status = HD_ERR_HOST});
+            break;
+        }
+        unit->slots |= hd_bit(slot);
+        tally->started++;
+        tally->progressed = true;
+        link = give_turn(worker, unit, link);
+    }
+    digest_writes(worker, unit);
+    tally->alive |= can_start(kernel, unit);
+    tally->spent += worker->spent;
+    tally->most_spent = hd_max(tally->most_spent, worker->spent);
+}

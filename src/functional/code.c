@@ -1,0 +1,119 @@
+#include "functional/code.h"
+
+#include "exec/lane_build.h"
+
+enum { WAITING_FLAGS = HD_FLAG_POLLS | HD_FLAG_CLOSES_WAIT_LOOP };
+
+/* `first` is the kind of such an access to one byte. */
+static hd_ff_kind access_kind(const hd_op *op, hd_ff_kind first)
+{
+    const hd_type_info *type = &hd_type_table[op->mods.type];
+    if (op->result_count && type->is_signed && type->bytes < 4)
+        return HD_FF_ACCESS;
+#define AS_TEST(id, element, elements)                                  \
+    if (type->bytes == sizeof(element) && op->mods.count == (elements)) \
+        return first + (HD_FF_LDG_##id - HD_FF_LDG_BYTE);
+    HD_FF_SHAPES(AS_TEST)
+#undef AS_TEST
+    return HD_FF_ACCESS;
+}
+
+static hd_ff_kind kind_of(const hd_op *op)
+{
+    const hd_op_info *info = &hd_op_table[op->code];
+    switch (op->code) {
+    case HD_OP_LDG:
+    case HD_OP_LD:
+        return access_kind(op, HD_FF_LDG_BYTE);
+    case HD_OP_STG:
+    case HD_OP_ST:
+        return access_kind(op, HD_FF_STG_BYTE);
+    case HD_OP_LDS:
+        return access_kind(op, HD_FF_LDS_BYTE);
+    case HD_OP_STS:
+        return access_kind(op, HD_FF_STS_BYTE);
+    case HD_OP_COPY_COMMIT: /* a copy is done at once */
+    case HD_OP_COPY_WAIT:
+        return HD_FF_NOTHING;
+    case HD_OP_FENCE: /* a CU sees its own stores, and all others' as of one moment */
+        return op->mods.order & HD_ORDER_RELEASE && op->mods.scope >= HD_SCOPE_GPU ? HD_FF_CONTROL
+                                                                                   : HD_FF_NOTHING;
+    case HD_OP_BRA:
+        return op->flags & WAITING_FLAGS ? HD_FF_CONTROL : HD_FF_BRANCH;
+    case HD_OP_EXIT:
+        return HD_FF_EXIT;
+    case HD_OP_ATOMG:
+    case HD_OP_ATOM:
+    case HD_OP_SURED:
+        return HD_FF_CONTROL;
+    default:
+        if (hd_op_is_pure(op->code))
+            return HD_FF_PURE;
+        return info->kind == HD_KIND_MEMORY && !(info->traits & HD_ALIGNED) ? HD_FF_ACCESS
+                                                                            : HD_FF_CONTROL;
+    }
+}
+
+static void read_index_by_move(hd_ff_code *made, const hd_code *code, hd_ff_op *op)
+{
+    unsigned special = op->step->mods.variant;
+    if (special > HD_SPECIAL_CTAID_Z)
+        return;
+    bool of_block = special >= HD_SPECIAL_CTAID_X;
+    unsigned axis = special - (of_block ? HD_SPECIAL_CTAID_X : HD_SPECIAL_TID_X);
+    op->alu = code->lanes->select_alu(HD_OP_MOV, &(hd_mods){0});
+    op->banks[0] = of_block ? HD_FF_BANK_BLOCK : HD_FF_BANK_THREAD;
+    op->sources[0] = axis * hd_row_bytes(HD_CLASS_WORD);
+    made->block_ids |= (unsigned)of_block << axis;
+}
+
+static void make_op(hd_ff_code *made, const hd_code *code, uint32_t pc)
+{
+    const hd_op *given = &code->program->ops[pc];
+    const hd_step *step = &code->steps[pc];
+    hd_ff_op *op = &made->ops[pc];
+    *op = (hd_ff_op){.kind = kind_of(given),
+                     .alu = step->alu,
+                     .step = step,
+                     .result = step->result,
+                     .offset = given->offset,
+                     .site = pc % HD_FF_SITES,
+                     .guarded = step->guarded,
+                     .progresses = !(given->flags & HD_FLAG_IN_WAIT_LOOP)};
+    for (unsigned i = 0; i < HD_FF_SOURCES; i++) {
+        op->banks[i] = step->sources[i] % 4;
+        op->sources[i] = step->sources[i] - op->banks[i];
+    }
+    if (given->code == HD_OP_BRA)
+        op->target = given->target;
+    if (given->code == HD_OP_S2R)
+        read_index_by_move(made, code, op);
+    if (op->alu && given->source_count <= HD_FF_SOURCES)
+        op->kind = step->guarded ? HD_FF_GUARDED : HD_FF_PLAIN;
+    made->may_wait |= (given->flags & WAITING_FLAGS) != 0;
+}
+
+static bool reads_afar(const hd_op *op)
+{
+    return (op->code == HD_OP_LDG || op->code == HD_OP_LD || op->code == HD_OP_FENCE) &&
+           op->mods.scope >= HD_SCOPE_GPU;
+}
+
+bool hd_ff_code_init(hd_ff_code *made, const hd_code *code, hd_arena *arena)
+{
+    const hd_program *program = code->program;
+    *made = (hd_ff_code){.ops = HD_ARENA_NEW(arena, hd_ff_op, program->op_count)};
+    if (!made->ops)
+        return false;
+    for (uint32_t pc = 0, after_afar = 0; pc < program->op_count; pc++) {
+        const hd_op *given = &program->ops[pc];
+        make_op(made, code, pc);
+        after_afar = reads_afar(given) ? pc + 1 : after_afar;
+        made->ops[pc].polls_afar = given->code == HD_OP_BRA && given->target < after_afar;
+    }
+    for (uint32_t pc = program->op_count, end = 0; pc--;) {
+        end = made->ops[pc].kind >= HD_FF_BRANCH ? pc : end;
+        made->ops[pc].end = end;
+    }
+    return true;
+}

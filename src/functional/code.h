@@ -1,0 +1,64 @@
+/* code.h: a kernel's ops as functional mode runs them. They fall into stretches, within which no
+ * lane branches or waits, so a warp goes through one without a look at its splits.
+ * Ownership: the hd_code must outlive it. Immutable once made, so any thread may read it. */
+#pragma once
+
+#include "exec/code.h"
+
+/* With two more banks, reading a thread's or a block's index is a plain move. */
+enum { HD_FF_BANK_THREAD = HD_BANK_COUNT, HD_FF_BANK_BLOCK, HD_FF_BANK_COUNT };
+
+/* clang-format off */
+/* The accesses that have a fast path. Global and generic ones share theirs. */
+#define HD_FF_SHAPES(X) /* id, the type of an element in memory, elements */ \
+    X(BYTE,    uint8_t,  1) \
+    X(HALF,    uint16_t, 1) \
+    X(WORD,    uint32_t, 1) \
+    X(WORD2,   uint32_t, 2) \
+    X(WORD4,   uint32_t, 4) \
+    X(DOUBLE,  uint64_t, 1) \
+    X(DOUBLE2, uint64_t, 2)
+/* clang-format on */
+
+#define AS_KINDS(id, ...) HD_FF_LDG_##id, HD_FF_STG_##id, HD_FF_LDS_##id, HD_FF_STS_##id,
+typedef enum {
+    HD_FF_PLAIN,                         /* arithmetic on up to three sources, with no guard */
+    HD_FF_GUARDED,                       /* the same with one */
+    HD_FF_PURE,                          /* any other pure op */
+    HD_FF_SHAPES(AS_KINDS) HD_FF_ACCESS, /* any other access that cannot wait */
+    HD_FF_NOTHING,
+    /* The rest end a stretch. */
+    HD_FF_BRANCH, /* one that closes no loop that waits */
+    HD_FF_EXIT,
+    HD_FF_CONTROL,
+} hd_ff_kind;
+#undef AS_KINDS
+
+enum { HD_FF_SOURCES = 3, HD_FF_SITES = 64 };
+
+typedef struct {
+    uint8_t kind; /* hd_ff_kind */
+    uint8_t banks[HD_FF_SOURCES];
+    uint32_t sources[HD_FF_SOURCES]; /* within those */
+    hd_alu_fn *alu;
+    const hd_step *step;
+    uint32_t result;
+    union {
+        int32_t offset;  /* of an access */
+        uint32_t target; /* of a branch */
+    };
+    uint32_t end; /* the pc of the op that ends its stretch */
+    uint8_t site; /* which of a thread's hints it uses */
+    bool guarded;
+    bool progresses; /* it lies in no wait loop */
+    bool polls_afar; /* it closes a loop that reads what other CUs write */
+} hd_ff_op;
+
+typedef struct {
+    hd_ff_op *ops;     /* by pc */
+    bool may_wait;     /* for other blocks, as far as its loops show */
+    uint8_t block_ids; /* a bit for each axis of the block's index that it reads */
+} hd_ff_code;
+
+/* Takes its memory from the arena. False on no memory. */
+bool hd_ff_code_init(hd_ff_code *made, const hd_code *code, hd_arena *arena);

@@ -1,0 +1,72 @@
+/* functional.h: runs kernels without timing them.
+ *
+ * A kernel goes in rounds. In a round each CU runs its waves against global memory as it stood when
+ * the round began, plus its own stores, so CUs cannot hear of each other and any threads may run
+ * them. Then the stores are committed in the order of the CUs, and after them the atomics and
+ * services at which waves have parked. Between rounds nothing is buffered and anyone may look. */
+#pragma once
+
+#include "base/cycle.h"
+#include "base/hash.h"
+#include "exec/fault.h"
+#include "exec/service.h"
+#include "functional/code.h"
+#include "memory/device_memory.h"
+#include "stats/counters.h"
+
+typedef struct hd_functional hd_functional;
+typedef struct hd_ff_kernel hd_ff_kernel;
+
+typedef struct {
+    const hd_device_memory *memory; /* outlives it, and changes only between rounds */
+    hd_simd simd;
+    uint32_t threads; /* the most that will ever share a round */
+    uint32_t wave_lanes, rejoin_patience, clock_mhz;
+} hd_ff_context;
+
+/* NULL on no memory. */
+hd_functional *hd_functional_create(hd_ff_context context);
+void hd_functional_destroy(hd_functional *mode); /* NULL is allowed; its kernels must have ended */
+
+/* Takes over a grid that has been started, unless it returns NULL, on no memory. */
+hd_ff_kernel *hd_ff_start(hd_functional *mode, hd_grid grid, const hd_ff_code *code,
+                          uint32_t blocks_per_cu);
+const hd_grid *hd_ff_grid(const hd_ff_kernel *kernel);
+/* Frees the kernel, finished or not. Fills the counters, which are zero, and returns its digest. */
+hd_digest hd_ff_end(hd_ff_kernel *kernel, hd_counters *counters);
+void hd_ff_discard(hd_ff_kernel *kernel); /* only frees it; NULL is allowed */
+
+/* What a round needs of the engine. */
+typedef struct {
+    hd_cycle now;
+    uint32_t threads;
+    /* Has that many threads run the task, and returns when all are done. */
+    void (*share)(void *team, void (*task)(void *, uint32_t thread), void *argument);
+    void *team;
+    hd_server *server;
+    void *server_context;
+} hd_ff_host;
+
+typedef struct {
+    /* The clock must reach this before the next round; HD_NEVER if no wave can move again. */
+    hd_cycle until;
+    bool finished;
+    bool changed;   /* it has changed memory, or done more than wait */
+    hd_fault fault; /* the lowest CU's */
+} hd_ff_outcome;
+
+hd_ff_outcome hd_ff_round(hd_ff_kernel *kernel, const hd_ff_host *host);
+
+typedef struct {
+    uint32_t blocks_done, blocks_unstarted;
+    uint64_t warp_instructions;
+} hd_ff_progress;
+
+hd_ff_progress hd_ff_progress_of(const hd_ff_kernel *kernel);
+
+/* Whether only a change to memory can help it. `changed` says that something has progressed since
+ * the last look, so that waiting begins afresh. */
+bool hd_ff_is_stuck(hd_ff_kernel *kernel, bool changed);
+
+void hd_ff_visit_waves(const hd_ff_kernel *kernel, void (*visit)(void *, const hd_wave *),
+                       void *context);

@@ -1,0 +1,328 @@
+/* transfer.h: the fast paths of loads and stores. Each checks a whole warp at once, and returns
+ * false, having done nothing, at anything unusual: a fault, another allocation, a line that the CU
+ * has stored to. They are inlined with a constant shape. */
+#pragma once
+
+#include "exec/lanes/simd.h"
+#include "functional/state.h"
+
+typedef struct {
+    unsigned size, count; /* of an element in bytes; of elements */
+} hd_shape;
+
+/* One warp at one op. */
+typedef struct {
+    const hd_ff_op *op;
+    char *const *banks;
+    uint32_t lanes;
+    bool whole; /* no other lane is live, so loads may fill whole rows */
+} hd_mover;
+
+static HD_ALWAYS_INLINE unsigned hd_shape_bytes(hd_shape shape)
+{
+    return shape.size * shape.count;
+}
+
+static HD_ALWAYS_INLINE void *hd_ff_source(const hd_ff_op *op, char *const *banks, unsigned source)
+{
+    return banks[op->banks[source]] + op->sources[source];
+}
+
+static HD_ALWAYS_INLINE void *hd_loaded_row(hd_mover m, unsigned element)
+{
+    return m.banks[HD_BANK_FRAME] + (element ? m.op->step->operands[element] : m.op->result);
+}
+
+static HD_ALWAYS_INLINE const void *hd_stored_row(hd_mover m, unsigned element)
+{
+    if (element + 1 < HD_FF_SOURCES)
+        return hd_ff_source(m.op, m.banks, element + 1);
+    return hd_row((const hd_banks *)m.banks, m.op->step->operands[element + 1]);
+}
+
+/* Moves one element between memory and a lane of a row. */
+static HD_ALWAYS_INLINE void hd_load_lane(void *row, unsigned lane, const uint8_t *from,
+                                          unsigned size)
+{
+    hd_set_lane(row, lane, size, size == 1 ? *from : hd_get_bytes(from, size));
+}
+
+static HD_ALWAYS_INLINE void hd_store_lane(const void *row, unsigned lane, uint8_t *to,
+                                           unsigned size)
+{
+    if (size == 1)
+        *to = hd_get_lane(row, lane, size);
+    else
+        hd_put_bytes(to, size, hd_get_lane(row, lane, size));
+}
+
+/* Loads lane i from from + i * stride. The bytes of inactive lanes may be read. */
+static HD_ALWAYS_INLINE void hd_load_evenly(hd_mover m, hd_shape shape, const uint8_t *from,
+                                            size_t stride)
+{
+#pragma GCC unroll 4
+    for (unsigned element = 0; element < shape.count; element++) {
+        HD_ROW_ALIGNED uint64_t scratch[HD_WARP_LANES];
+        void *row = hd_loaded_row(m, element), *to = m.whole ? row : scratch;
+        HD_FOR_EACH_LANE (lane)
+            hd_load_lane(to, lane, from + lane * stride + element * shape.size, shape.size);
+        if (HD_LIKELY(m.whole))
+            continue;
+        if (shape.size == 8)
+            hd_merge_doubles(row, scratch, m.lanes);
+        else
+            hd_merge_words(row, (uint32_t *)scratch, m.lanes);
+    }
+}
+
+/* Lays all 32 lanes' elements side by side. */
+static HD_ALWAYS_INLINE void hd_pack(hd_mover m, hd_shape shape, uint8_t *to)
+{
+    const void *rows[HD_MAX_ELEMENTS];
+    for (unsigned element = 0; element < shape.count; element++)
+        rows[element] = hd_stored_row(m, element);
+    HD_FOR_EACH_LANE (lane) {
+#pragma GCC unroll 4
+        for (unsigned element = 0; element < shape.count; element++)
+            hd_store_lane(rows[element], lane,
+                          to + ((size_t)lane * shape.count + element) * shape.size, shape.size);
+    }
+}
+
+#if defined(__AVX512F__)
+enum { HD_VECTOR_WORDS = 16 };
+#else
+enum { HD_VECTOR_WORDS = 8 };
+#endif
+
+/* If each vector's lanes read words within a vector's length of its first lane's, as in tiles and
+ * broadcasts, that is a load and a permutation. All 32 of `at` are in bounds. */
+static HD_ALWAYS_INLINE bool hd_try_permuting(uint32_t *row, const uint8_t *memory, uint64_t size,
+                                              const uint32_t *at)
+{
+#if defined(__AVX2__)
+    enum { VECTORS = HD_WARP_LANES / HD_VECTOR_WORDS, BYTES = 4 * HD_VECTOR_WORDS };
+    typedef uint32_t vector __attribute__((vector_size(BYTES), aligned(4)));
+    vector apart[VECTORS], any = {0};
+    const vector *windows[VECTORS];
+    uint32_t last = 0;
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < VECTORS; i++) {
+        uint32_t first = at[i * HD_VECTOR_WORDS];
+        apart[i] = (((const vector *)at)[i] - first) / 4;
+        windows[i] = (const vector *)(memory + first);
+        any |= apart[i];
+        last = hd_max(last, first);
+    }
+#if defined(__AVX512F__)
+    bool near = !_mm512_test_epi32_mask((__m512i)any, _mm512_set1_epi32(-HD_VECTOR_WORDS));
+#define PERMUTED(window, places) _mm512_permutexvar_epi32((__m512i)(places), (__m512i)(window))
+#else
+    bool near = _mm256_testz_si256((__m256i)any, _mm256_set1_epi32(-HD_VECTOR_WORDS));
+#define PERMUTED(window, places) _mm256_permutevar8x32_epi32((__m256i)(window), (__m256i)(places))
+#endif
+    if (!near || (uint64_t)last + BYTES > size)
+        return false;
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < VECTORS; i++)
+        ((vector *)row)[i] = (vector)PERMUTED(*windows[i], apart[i]);
+#undef PERMUTED
+    return true;
+#else
+    (void)row, (void)memory, (void)size, (void)at;
+    return false;
+#endif
+}
+
+/* `size` bytes of the memory may be read. */
+static HD_ALWAYS_INLINE void hd_gather(hd_mover m, hd_shape shape, const uint8_t *restrict memory,
+                                       uint64_t size, const uint32_t *restrict at)
+{
+    if (m.lanes == UINT32_MAX && shape.size == 4 && shape.count == 1 &&
+        hd_try_permuting(hd_loaded_row(m, 0), memory, size, at))
+        return;
+    for (unsigned element = 0; element < shape.count; element++, memory += shape.size) {
+        void *restrict row = hd_loaded_row(m, element);
+        if (m.lanes == UINT32_MAX) {
+#pragma GCC unroll 32
+            for (unsigned lane = 0; lane < HD_WARP_LANES; lane++)
+                hd_load_lane(row, lane, memory + at[lane], shape.size);
+        } else {
+            HD_FOR_EACH_BIT (lane, m.lanes)
+                hd_load_lane(row, lane, memory + at[lane], shape.size);
+        }
+    }
+}
+
+/* The lanes for which an expression in `lane` holds. */
+#define HD_LANES_WHERE(condition)                     \
+    __extension__({                                   \
+        HD_ROW_ALIGNED int32_t flags_[HD_WARP_LANES]; \
+        HD_FOR_EACH_LANE (lane)                       \
+            flags_[lane] = -(int32_t)(condition);     \
+        hd_mask_from_flags(flags_);                   \
+    })
+
+/* Shared memory */
+
+/* Fills `at`, and returns whether all active lanes are aligned and in bounds. */
+static HD_ALWAYS_INLINE bool hd_check_shared(hd_mover m, hd_shape shape, uint32_t size,
+                                             uint32_t *at)
+{
+    const uint32_t *addresses = hd_ff_source(m.op, m.banks, 0);
+    unsigned shift = hd_first_bit(hd_shape_bytes(shape));
+    uint32_t offset = m.op->offset, cells = size >> shift;
+    HD_FOR_EACH_LANE (lane)
+        at[lane] = addresses[lane] + offset;
+    /* Rotating makes a misaligned address a large one. */
+    return !(m.lanes & HD_LANES_WHERE((at[lane] >> shift | at[lane] << (-shift & 31)) >= cells));
+}
+
+static HD_ALWAYS_INLINE bool hd_is_even(const uint32_t *at, uint32_t stride)
+{
+    uint32_t first = at[0];
+    return at[HD_WARP_LANES - 1] == first + (HD_WARP_LANES - 1) * stride &&
+           !HD_LANES_WHERE(at[lane] != first + lane * stride);
+}
+
+/* A block's waves follow its shared memory, so a vector may be read past the end. */
+static HD_ALWAYS_INLINE bool hd_try_load_shared(hd_mover m, hd_shape shape, const hd_block *block)
+{
+    HD_ROW_ALIGNED uint32_t at[HD_WARP_LANES];
+    if (!hd_check_shared(m, shape, block->grid->shared_bytes, at))
+        return false;
+    bool tries_even = m.lanes == UINT32_MAX && (hd_shape_bytes(shape) != 4 || HD_VECTOR_WORDS < 16);
+    if (tries_even && hd_is_even(at, 0))
+        hd_load_evenly(m, shape, block->shared + at[0], 0);
+    else if (tries_even && hd_is_even(at, hd_shape_bytes(shape)))
+        hd_load_evenly(m, shape, block->shared + at[0], hd_shape_bytes(shape));
+    else
+        hd_gather(m, shape, block->shared, UINT64_MAX, at);
+    return true;
+}
+
+static HD_ALWAYS_INLINE bool hd_try_store_shared(hd_mover m, hd_shape shape, const hd_block *block)
+{
+    HD_ROW_ALIGNED uint32_t at[HD_WARP_LANES];
+    if (!hd_check_shared(m, shape, block->grid->shared_bytes, at))
+        return false;
+    uint8_t *memory = block->shared;
+    if (m.lanes == UINT32_MAX && hd_is_even(at, hd_shape_bytes(shape))) {
+        hd_pack(m, shape, memory + at[0]);
+        return true;
+    }
+    for (unsigned element = 0; element < shape.count; element++, memory += shape.size) {
+        const void *row = hd_stored_row(m, element);
+        HD_FOR_EACH_BIT (lane, m.lanes)
+            hd_store_lane(row, lane, memory + at[lane], shape.size);
+    }
+    return true;
+}
+
+/* Global memory */
+
+/* Whether each active lane's address is origin + lane * stride. */
+static HD_ALWAYS_INLINE bool hd_steps_evenly(const uint64_t *addresses, uint32_t lanes,
+                                             uint64_t origin, uint64_t stride)
+{
+#define FOUR(n) (n), (n) + 1, (n) + 2, (n) + 3
+    HD_ROW_ALIGNED static const uint64_t numbers[] = {FOUR(0),  FOUR(4),  FOUR(8),  FOUR(12),
+                                                      FOUR(16), FOUR(20), FOUR(24), FOUR(28)};
+#undef FOUR
+#if defined(__AVX512F__)
+    typedef uint64_t vector __attribute__((vector_size(64)));
+    __mmask8 odd[4];
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < 4; i++)
+        odd[i] =
+            _mm512_cmpneq_epi64_mask(((const __m512i *)addresses)[i],
+                                     (__m512i)(origin + ((const vector *)numbers)[i] * stride));
+    return !(lanes &
+             _mm512_kunpackw(_mm512_kunpackb(odd[3], odd[2]), _mm512_kunpackb(odd[1], odd[0])));
+#else
+    uint64_t odd = 0;
+    if (lanes == UINT32_MAX) {
+        for (unsigned lane = 0; lane < HD_WARP_LANES; lane++)
+            odd |= (addresses[lane] - origin) ^ numbers[lane] * stride;
+    } else {
+        for (unsigned lane = 0; lane < HD_WARP_LANES; lane++)
+            odd |= ((addresses[lane] - origin) ^ numbers[lane] * stride) &
+                   (uint64_t)(int64_t)hd_lane_flag(lanes, lane);
+    }
+    return !odd;
+#endif
+}
+
+static HD_ALWAYS_INLINE bool hd_site_takes(const hd_ff_site *site, uint64_t address, uint64_t bytes,
+                                           hd_shape shape)
+{
+    return hd_ff_site_holds(site, address, bytes) && !(address & (hd_shape_bytes(shape) - 1));
+}
+
+/* Lane 0 reads at `address`, or would. */
+static HD_ALWAYS_INLINE bool hd_try_load_evenly(hd_mover m, hd_shape shape, const hd_ff_site *site,
+                                                const hd_writes *writes, uint64_t address,
+                                                unsigned stride)
+{
+    HD_ROW_ALIGNED uint8_t merged[HD_WARP_LANES * HD_MAX_ACCESS_BYTES];
+    unsigned bytes = (HD_WARP_LANES - 1) * stride + hd_shape_bytes(shape);
+    if (!hd_site_takes(site, address, bytes, shape))
+        return false;
+    const uint8_t *from = site->home + (address - site->first);
+    if (HD_UNLIKELY(hd_writes_near(writes, address, address + bytes))) {
+        hd_writes_read(writes, address, from, merged, bytes);
+        from = merged;
+    }
+    hd_load_evenly(m, shape, from, stride);
+    return true;
+}
+
+static HD_ALWAYS_INLINE bool hd_try_load_global(hd_mover m, hd_shape shape, const hd_ff_site *site,
+                                                const hd_writes *writes)
+{
+    const uint64_t *addresses = hd_ff_source(m.op, m.banks, 0);
+    unsigned bytes = hd_shape_bytes(shape), first = hd_first_bit(m.lanes);
+    uint64_t offset = (uint64_t)m.op->offset, origin = addresses[first] - first * bytes;
+    if (HD_LIKELY(hd_steps_evenly(addresses, m.lanes, origin, bytes)))
+        return hd_try_load_evenly(m, shape, site, writes, origin + offset, bytes);
+    if (addresses[first] == addresses[hd_last_bit(m.lanes)] &&
+        hd_steps_evenly(addresses, m.lanes, addresses[first], 0))
+        return hd_try_load_evenly(m, shape, site, writes, addresses[first] + offset, 0);
+
+    if (site->bytes < bytes || hd_writes_near(writes, site->first, site->first + site->bytes))
+        return false;
+    HD_ROW_ALIGNED uint32_t at[HD_WARP_LANES], wrong[HD_WARP_LANES];
+    uint64_t start = site->first - offset;
+    uint32_t last = hd_min(site->bytes - bytes, UINT32_MAX), skew = site->first;
+    HD_FOR_EACH_LANE (lane) {
+        at[lane] = addresses[lane] - start;
+        wrong[lane] =
+            (uint32_t)((addresses[lane] - start) >> 32) | ((at[lane] + skew) & (bytes - 1));
+    }
+    if (m.lanes & HD_LANES_WHERE((wrong[lane] != 0) | (at[lane] > last)))
+        return false;
+    hd_gather(m, shape, site->home, site->bytes, at);
+    return true;
+}
+
+static HD_ALWAYS_INLINE bool hd_try_store_global(hd_mover m, hd_shape shape, const hd_ff_site *site,
+                                                 hd_writes *writes)
+{
+    const uint64_t *addresses = hd_ff_source(m.op, m.banks, 0);
+    unsigned bytes = hd_shape_bytes(shape), first = hd_first_bit(m.lanes);
+    unsigned length = hd_count_bits(m.lanes) * bytes;
+    uint64_t address = addresses[first] + (uint64_t)m.op->offset;
+    if (!hd_is_one_run(m.lanes) ||
+        !hd_steps_evenly(addresses, m.lanes, addresses[first] - first * bytes, bytes) ||
+        !hd_site_takes(site, address, length, shape) || !hd_writes_reserve(writes, HD_WARP_LANES))
+        return false;
+    HD_ROW_ALIGNED uint8_t packed[HD_WARP_LANES * HD_MAX_ACCESS_BYTES];
+    const uint8_t *from = hd_stored_row(m, 0);
+    if (shape.count > 1 || shape.size < 4) {
+        hd_pack(m, shape, packed);
+        from = packed;
+    }
+    hd_writes_add(writes, m.op->site, address, site->home + (address - site->first),
+                  from + first * bytes, length);
+    return true;
+}

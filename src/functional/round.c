@@ -1,0 +1,165 @@
+/* round.c: one round of a kernel: blocks are dealt, the CUs take their turns, and what they have
+ * held back is committed. How many threads share the work changes nothing. */
+#include "functional/state.h"
+
+enum {
+    LONGEST_RUN = 64, /* of blocks that a CU is dealt at once */
+    /* With less to do, a barrier between threads costs more than it saves. */
+    FEWEST_SHARED_OPS = 4096,
+    FEWEST_SHARED_LINES = 512,
+    OPS_PER_NEW_WAVE = 16, /* a guess */
+    /* More than a CU can issue, so that a round takes less time than its work would. */
+    OPS_PER_CYCLE = 8,
+};
+
+/* Neighbouring blocks go to one CU, so the host meets memory in order. A block that may wait for
+ * others is dealt only where it can start at once: then blocks start in order, as on a GPU. Returns
+ * how many were dealt. */
+static uint32_t deal_blocks(hd_ff_kernel *kernel)
+{
+    hd_functional *mode = kernel->mode;
+    uint32_t before = kernel->dealt;
+    mode->busy.count = 0;
+    for (uint32_t cu = 0; cu < kernel->unit_count; cu++) {
+        hd_ff_unit *unit = &kernel->units[cu];
+        if (unit->next == unit->end && kernel->dealt < kernel->blocks) {
+            uint32_t takers = kernel->unit_count - (kernel->rounds ? 0 : cu);
+            uint32_t most = kernel->code->may_wait
+                                ? kernel->blocks_per_cu - hd_count_bits(unit->slots)
+                                : LONGEST_RUN;
+            unit->next = kernel->dealt;
+            kernel->dealt += hd_min((kernel->blocks - kernel->dealt - 1) / takers + 1, most);
+            unit->end = kernel->dealt;
+        }
+        if (unit->oldest || unit->next != unit->end)
+            mode->busy.items[mode->busy.count++] = cu;
+    }
+    return kernel->dealt - before;
+}
+
+static void run_share(void *context, uint32_t thread)
+{
+    hd_functional *mode = context;
+    hd_ff_worker *worker = &mode->workers[thread];
+    worker->kernel = mode->kernel;
+    worker->issue_steps = mode->kernel->issue_steps + thread * mode->kernel->step_pitch;
+    worker->now = mode->now;
+    worker->tally = (hd_ff_tally){0};
+    worker->calls.count = 0;
+    hd_writes_clear(&worker->writes);
+    size_t end = mode->busy.count * (thread + 1) / mode->threads;
+    for (size_t i = mode->busy.count * thread / mode->threads; i < end; i++)
+        hd_ff_run_unit(worker, mode->busy.items[i]);
+}
+
+static void commit_share(void *context, uint32_t thread)
+{
+    const hd_functional *mode = context;
+    for (uint32_t i = 0; i < mode->threads; i++)
+        hd_writes_commit(&mode->workers[i].writes, thread, mode->threads);
+}
+
+/* Returns whether memory may have changed. That is looked into only if all else is waiting. */
+static bool commit_writes(hd_functional *mode, const hd_ff_host *host, bool progressed)
+{
+    uint64_t lines = 0;
+    for (uint32_t i = 0; i < mode->threads; i++) {
+        lines += mode->workers[i].writes.count;
+        progressed = progressed || hd_writes_differ(&mode->workers[i].writes);
+    }
+    if (mode->threads > 1 && lines >= FEWEST_SHARED_LINES) {
+        host->share(host->team, commit_share, mode);
+    } else {
+        for (uint32_t i = 0; i < mode->threads; i++)
+            hd_writes_commit(&mode->workers[i].writes, 0, 1);
+    }
+    return progressed;
+}
+
+/* Answers those of the round's calls whose numbers lie in [first, end). */
+static void answer_calls(hd_functional *mode, const hd_ff_host *host, size_t first, size_t end)
+{
+    hd_ff_worker *leader = mode->workers;
+    for (size_t i = 0, passed = 0; i < mode->threads; passed += mode->workers[i++].calls.count) {
+        const hd_ff_worker *worker = &mode->workers[i];
+        size_t stop = hd_min(end, passed + worker->calls.count);
+        for (size_t call = hd_max(first, passed); call < stop && !leader->stopped; call++)
+            hd_ff_answer(leader, worker->calls.items[call - passed], host);
+    }
+}
+
+/* Waves that may be contending for a lock take turns to be first, so that none starves. */
+static void answer_all(hd_ff_kernel *kernel, const hd_ff_host *host)
+{
+    hd_functional *mode = kernel->mode;
+    size_t count = 0;
+    for (uint32_t i = 0; i < mode->threads; i++)
+        count += mode->workers[i].calls.count;
+    uint32_t fraction = kernel->code->may_wait ? kernel->rounds * UINT32_C(2654435769) : 0;
+    size_t first = (uint64_t)fraction * count >> 32;
+    mode->workers->stopped = false;
+    answer_calls(mode, host, first, count);
+    answer_calls(mode, host, 0, first);
+}
+
+static void add_tally(hd_ff_tally *sum, const hd_ff_tally *tally)
+{
+    sum->warp_instructions += tally->warp_instructions;
+    sum->thread_instructions += tally->thread_instructions;
+    sum->spent += tally->spent;
+    sum->most_spent = hd_max(sum->most_spent, tally->most_spent);
+    sum->horizon = hd_max(sum->horizon, tally->horizon);
+    sum->started += tally->started;
+    sum->ended += tally->ended;
+    sum->progressed |= tally->progressed;
+    sum->alive |= tally->alive;
+    if (!sum->fault.status)
+        sum->fault = tally->fault;
+}
+
+static void forget_stale_sites(hd_functional *mode)
+{
+    const hd_device_memory *memory = mode->context.memory;
+    if (mode->frees_seen == memory->allocations.frees && !memory->mirror)
+        return;
+    mode->frees_seen = memory->allocations.frees;
+    for (uint32_t i = 0; i < mode->context.threads; i++)
+        memset(mode->workers[i].sites, 0, sizeof mode->workers[i].sites);
+}
+
+hd_ff_outcome hd_ff_round(hd_ff_kernel *kernel, const hd_ff_host *host)
+{
+    hd_functional *mode = kernel->mode;
+    if (!HD_ARRAY_RESERVE(&mode->busy, kernel->unit_count))
+        return (hd_ff_outcome){.until = HD_NEVER, .fault.status = HD_ERR_HOST};
+    forget_stale_sites(mode);
+    uint64_t work =
+        kernel->last_spent + (uint64_t)deal_blocks(kernel) * kernel->waves * OPS_PER_NEW_WAVE;
+    mode->kernel = kernel;
+    mode->now = host->now;
+    mode->threads = work >= FEWEST_SHARED_OPS && mode->busy.count > 1 ? host->threads : 1;
+    if (mode->threads > 1)
+        host->share(host->team, run_share, mode);
+    else
+        run_share(mode, 0);
+
+    hd_ff_tally *sum = &mode->workers[0].tally;
+    for (uint32_t i = 1; i < mode->threads; i++)
+        add_tally(sum, &mode->workers[i].tally);
+    sum->progressed = commit_writes(mode, host, sum->progressed);
+    if (!sum->fault.status)
+        answer_all(kernel, host);
+
+    kernel->rounds++;
+    kernel->last_spent = sum->spent;
+    kernel->started += sum->started;
+    kernel->ended += sum->ended;
+    kernel->warp_instructions += sum->warp_instructions;
+    kernel->thread_instructions += sum->thread_instructions;
+    bool finished = kernel->ended == kernel->blocks;
+    hd_cycle until = hd_max(sum->horizon, host->now + sum->most_spent / OPS_PER_CYCLE) + 1;
+    return (hd_ff_outcome){.until = sum->alive || sum->progressed ? until : HD_NEVER,
+                           .finished = finished,
+                           .changed = sum->progressed,
+                           .fault = sum->fault};
+}

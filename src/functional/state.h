@@ -1,0 +1,172 @@
+/* state.h: what the files of this folder share:
+ *
+ *   kernel.c   a kernel's start and end      round.c    dealing blocks, and the commit
+ *   blocks.c   one CU's turn                 lanes/     the interpreter, for each vector width
+ *   control.c  ops that end a stretch        access.c   accesses of any shape, and atomics
+ *   code.c     ops made ready                writes.c   the write buffer
+ *   keep.c     checkpoints */
+#pragma once
+
+#include "exec/part.h"
+#include "functional/functional.h"
+#include "functional/writes.h"
+
+/* A turn is measured in ops. These cost more, which keeps buffers small and spinning short. */
+enum { HD_FF_LINE_COST = 16, HD_FF_LAP_COST = 64, HD_FF_CLOCK_COST = 32 };
+
+typedef struct {
+    hd_wave wave;
+    hd_lanes lapped_once, lapped_twice; /* in wait loops, since anything last progressed */
+} hd_ff_wave;
+
+/* Its shared memory and its waves' follow it. The masks have a bit for each wave. */
+typedef struct hd_ff_block hd_ff_block;
+struct hd_ff_block {
+    _Alignas(HD_HOST_LINE) uint32_t index_rows[3][HD_WARP_LANES];
+    hd_block block;
+    hd_ff_block *next; /* in its CU, by age; or among the spare ones */
+    size_t bytes;
+    uint64_t grid_id; /* of the launch for which it is laid out */
+    uint32_t ready;   /* may have a split that can run */
+    uint32_t resting; /* until the next round */
+    uint32_t calling; /* has a split that is held for the commit */
+    uint8_t slot;     /* in its CU */
+    uint8_t cursor;   /* the wave whose turn is next */
+    hd_ff_wave waves[];
+};
+
+/* What one CU holds of one kernel. Kernels do not compete for room. */
+typedef struct {
+    _Alignas(HD_HOST_LINE) hd_ff_block *oldest;
+    uint64_t slots;
+    uint32_t next, end; /* the blocks dealt to it that it has not started */
+    uint64_t digest[2]; /* of its stores and atomics */
+} hd_ff_unit;
+
+struct hd_ff_kernel {
+    hd_functional *mode;
+    hd_grid grid;
+    const hd_ff_code *code;
+    uint32_t blocks, blocks_per_cu, unit_count;
+    uint32_t waves; /* in a block */
+    size_t shared_start, waves_start, wave_bytes, block_bytes;
+
+    uint32_t dealt, started, ended;
+    uint64_t rounds, last_spent;
+    uint64_t warp_instructions, thread_instructions;
+    hd_ff_unit *units;
+    /* For each thread, by pc: how many more times the op has run than the one before it. */
+    uint64_t *issue_steps;
+    size_t step_pitch;
+};
+
+/* The allocation that an op last reached. */
+typedef struct {
+    uint64_t first, bytes;
+    uint8_t *home;
+} hd_ff_site;
+
+static inline bool hd_ff_site_holds(const hd_ff_site *site, uint64_t address, uint64_t bytes)
+{
+    return address - site->first < site->bytes && address - site->first + bytes <= site->bytes;
+}
+
+typedef struct {
+    hd_ff_block *block;
+    hd_ff_unit *unit;
+    unsigned wave;
+} hd_ff_call;
+
+/* What a thread's CUs have done in a round. */
+typedef struct {
+    uint64_t warp_instructions, thread_instructions;
+    uint64_t spent, most_spent; /* by all; by one */
+    hd_cycle horizon;           /* the latest time that a wave has seen or slept until */
+    uint32_t started, ended;
+    bool progressed; /* it has done more than wait */
+    bool alive;      /* something can move in the next round */
+    hd_fault fault;
+} hd_ff_tally;
+
+typedef struct hd_ff_worker hd_ff_worker;
+
+/* The functions that are built for each vector width. They differ only in speed. */
+typedef struct {
+    /* Runs a block's waves until none can move, there is a fault, or the turn is over. */
+    void (*run_block)(hd_ff_worker *worker, hd_ff_block *block);
+    /* Folds bytes into a digest. */
+    void (*fold)(uint64_t digest[2], const void *bytes, size_t count);
+} hd_ff_build;
+
+extern const hd_ff_build hd_ff_build_portable, hd_ff_build_avx2, hd_ff_build_avx512;
+
+/* A thread's own. Between rounds it holds nothing that a result depends on. */
+struct hd_ff_worker {
+    _Alignas(HD_HOST_LINE) hd_ff_kernel *kernel;
+    const hd_ff_context *context;
+    const hd_ff_build *build;
+    uint64_t *issue_steps;
+    hd_cycle now;             /* when the round began */
+    uint64_t spent, deadline; /* of the CU's turn; of the block's within it */
+    bool stopped;             /* the CU has faulted */
+    hd_ff_tally tally;
+    HD_ARRAY(hd_ff_call) calls;
+    hd_ff_block *spare;
+    size_t spare_bytes;
+    hd_ff_site sites[HD_FF_SITES]; /* by pc */
+    hd_writes writes;
+};
+
+struct hd_functional {
+    hd_ff_context context;
+    hd_ff_worker *workers;
+    uint64_t frees_seen;
+
+    /* The round under way. */
+    hd_ff_kernel *kernel;
+    hd_cycle now;
+    uint32_t threads;
+    HD_ARRAY(uint32_t) busy; /* CUs */
+};
+
+static inline uint32_t hd_ff_wave_bit(const hd_ff_block *block, const hd_wave *wave)
+{
+    return 1U << (wave->slot - block->waves[0].wave.slot);
+}
+
+static inline uint64_t hd_ff_spent(const hd_ff_worker *worker)
+{
+    return worker->spent + (worker->writes.count - worker->writes.own) * HD_FF_LINE_COST;
+}
+
+/* Stops the CU. The round's first fault is kept. */
+static inline void hd_ff_raise(hd_ff_worker *worker, hd_fault fault)
+{
+    if (!worker->tally.fault.status)
+        worker->tally.fault = fault;
+    worker->stopped = true;
+}
+
+/* kernel.c: for free() to free. bytes is a whole number of host lines. NULL on no memory. */
+void *hd_ff_zeroed_lines(size_t bytes);
+
+/* blocks.c */
+void hd_ff_run_unit(hd_ff_worker *worker, uint32_t cu);
+/* A block of the kernel with its waves at their start, on no list. NULL on no memory. */
+hd_ff_block *hd_ff_block_create(hd_ff_worker *worker, uint32_t number, uint32_t cu, unsigned slot);
+void hd_ff_block_retire(hd_ff_worker *worker, hd_ff_block *block);
+
+/* control.c. These settle the wave. */
+/* Does the op at which the split stands. Returns false if the wave should give way to others. */
+bool hd_ff_control(hd_ff_worker *worker, hd_ff_block *block, hd_wave *wave, hd_split *split);
+/* Does what the wave's held splits wait for. Only at the commit. */
+void hd_ff_answer(hd_ff_worker *worker, hd_ff_call call, const hd_ff_host *host);
+
+/* access.c */
+/* Any access but an atomic that may be global. */
+void hd_ff_access(hd_ff_worker *worker, const hd_part *part);
+/* Whether all the lanes of such an atomic lie in shared memory. */
+bool hd_ff_is_shared(const hd_part *part);
+/* Does it. Unless it is shared, only at the commit, and for the digest of a CU. */
+void hd_ff_update(hd_ff_worker *worker, const hd_part *part, hd_ff_unit *unit);
+void hd_ff_move_tiles(hd_ff_worker *worker, const hd_part *part);

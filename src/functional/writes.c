@@ -1,0 +1,145 @@
+#include "functional/writes.h"
+
+#include <stdlib.h>
+
+enum {
+    FEWEST_LINES = 1024,
+    SHARE_BYTES = 4096, /* threads commit by turns of this much */
+};
+
+void hd_writes_release(hd_writes *writes)
+{
+    free(writes->lines);
+    free(writes->links);
+    free(writes->data);
+}
+
+void hd_writes_begin(hd_writes *writes)
+{
+    writes->own = writes->count;
+    for (unsigned i = 0; i < HD_WRITE_SPANS; i++) {
+        writes->span_firsts[i] = HD_GLOBAL_END;
+        writes->span_ends[i] = 0;
+    }
+}
+
+static bool enlarge(void *array_pointer, size_t size, uint64_t count, uint64_t capacity)
+{
+    void **array = array_pointer;
+    void *larger = aligned_alloc(HD_HOST_LINE, capacity * size);
+    if (!larger)
+        return false;
+    if (count)
+        memcpy(larger, *array, count * size);
+    free(*array);
+    *array = larger;
+    return true;
+}
+
+bool hd_writes_grow(hd_writes *writes, uint64_t more)
+{
+    uint64_t capacity = hd_max(hd_next_power_of_two(writes->count + more), FEWEST_LINES);
+    if (!enlarge(&writes->lines, sizeof *writes->lines, writes->count, capacity) ||
+        !enlarge(&writes->links, sizeof *writes->links, writes->count, capacity) ||
+        !enlarge(&writes->data, sizeof *writes->data, writes->count, capacity))
+        return false;
+    writes->capacity = capacity;
+    return true;
+}
+
+/* The bits of [first, end) that fall in one word of a line's mask. */
+static uint64_t bits_in_word(unsigned word, unsigned first, unsigned end)
+{
+    unsigned start = word * 64;
+    return hd_low_bits(hd_max(end, start) - start) & ~hd_low_bits(hd_max(first, start) - start);
+}
+
+/* The usual sizes need no library call. */
+static HD_ALWAYS_INLINE void copy_bytes(uint8_t *to, const uint8_t *from, size_t bytes)
+{
+    if (bytes == 4)
+        memcpy(to, from, 4);
+    else if (bytes == 8)
+        memcpy(to, from, 8);
+    else
+        memcpy(to, from, bytes);
+}
+
+void hd_writes_add_part(hd_writes *writes, uint64_t address, uint8_t *home, const uint8_t *from,
+                        unsigned bytes)
+{
+    unsigned first = address % HD_LINE_BYTES;
+    uint64_t count = writes->count;
+    uint64_t place = hd_writes_line(writes, address - first, home - first);
+    if (place == count) {
+        static const uint8_t zeros[HD_LINE_BYTES]; /* gcc makes a slow loop of a memset */
+        memcpy(writes->data[place], zeros, sizeof zeros);
+    }
+    for (unsigned word = 0; word < HD_LINE_BYTES / 64; word++)
+        writes->lines[place].written[word] |= bits_in_word(word, first, first + bytes);
+    copy_bytes(writes->data[place] + first, from, bytes);
+}
+
+/* Copies byte `first + i` of the line to to[i], for those below `end` that are written. */
+static HD_ALWAYS_INLINE void copy_written(const hd_writes *writes, uint64_t place, unsigned first,
+                                          unsigned end, uint8_t *to)
+{
+    for (unsigned word = 0; word < HD_LINE_BYTES / 64; word++) {
+        uint64_t left = writes->lines[place].written[word] & bits_in_word(word, first, end);
+        while (left) {
+            uint64_t past = left + (left & -left); /* the lowest run of bits carries out */
+            unsigned start = hd_first_bit(left), stop = past ? hd_first_bit(past) : 64;
+            unsigned at = word * 64 + start;
+            copy_bytes(to + (at - first), writes->data[place] + at, stop - start);
+            left &= past;
+        }
+    }
+}
+
+void hd_writes_read(const hd_writes *writes, uint64_t address, const uint8_t *home, uint8_t *to,
+                    size_t bytes)
+{
+    copy_bytes(to, home, bytes);
+    if (!hd_writes_near(writes, address, address + bytes))
+        return;
+    for (size_t done = 0, part = 0; done < bytes; done += part) {
+        unsigned first = (address + done) % HD_LINE_BYTES;
+        uint64_t place = hd_writes_find(writes, address + done - first);
+        part = hd_min(bytes - done, HD_LINE_BYTES - first);
+        if (place != writes->count)
+            copy_written(writes, place, first, first + part, to + done);
+    }
+}
+
+void hd_writes_commit(const hd_writes *writes, uint32_t thread, uint32_t threads)
+{
+    for (uint64_t place = 0; place < writes->count; place++) {
+        const hd_written_line *line = &writes->lines[place];
+        if (threads > 1 && (uint32_t)(line->address / SHARE_BYTES) % threads != thread)
+            continue;
+        if ((line->written[0] & line->written[1]) == UINT64_MAX)
+            memcpy(writes->links[place].home, writes->data[place], HD_LINE_BYTES);
+        else
+            copy_written(writes, place, 0, HD_LINE_BYTES, writes->links[place].home);
+    }
+}
+
+bool hd_writes_differ(const hd_writes *writes)
+{
+    for (uint64_t place = 0; place < writes->count; place++) {
+        for (unsigned word = 0; word < HD_LINE_BYTES / 64; word++) {
+            HD_FOR_EACH_BIT (bit, writes->lines[place].written[word]) {
+                unsigned at = word * 64 + bit;
+                if (writes->links[place].home[at] != writes->data[place][at])
+                    return true;
+            }
+        }
+    }
+    return false;
+}
+
+void hd_writes_clear(hd_writes *writes)
+{
+    writes->committed += writes->count;
+    writes->count = 0;
+}
