@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "cli/checkpoints.h"
 #include "cli/commands.h"
 #include "cli/replaying.h"
 #include "cuda/gpgpusim.h"
@@ -10,21 +11,29 @@
 
 enum { SLICE_MS = 50 };
 
-/* Returns HD_RUN_PAUSED after Ctrl-C. */
+/* Returns HD_RUN_PAUSED after Ctrl-C or, with checkpoints, SIGTERM; *stop then says which, or is
+ * 0 if the last checkpoint has failed. */
 static hd_run_result play(hd_replay *replay, const hd_sim *sim, const hd_run_settings *settings,
-                          hd_error *err)
+                          hd_checkpoints *checkpoints, int *stop, hd_error *err)
 {
-    sigset_t interrupt;
-    sigemptyset(&interrupt);
-    sigaddset(&interrupt, SIGINT);
-    pthread_sigmask(SIG_BLOCK, &interrupt, NULL);
+    sigset_t stops;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGINT);
+    if (checkpoints->path[0])
+        sigaddset(&stops, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &stops, NULL);
     hd_progress_line line = hd_progress_line_start(settings);
     hd_run_result result;
     while ((result = hd_replay_run(replay, SLICE_MS, err)) == HD_RUN_PAUSED &&
-           sigtimedwait(&interrupt, NULL, &(struct timespec){0}) != SIGINT)
+           (*stop = sigtimedwait(&stops, NULL, &(struct timespec){0})) < 0) {
+        if (hd_checkpoints_are_due(checkpoints))
+            hd_checkpoints_write(checkpoints, &line, false);
         hd_progress_line_update(&line, sim);
+    }
     hd_progress_line_clear(&line);
     fflush(stdout);
+    if (result == HD_RUN_PAUSED && !hd_checkpoints_write(checkpoints, &line, true))
+        *stop = 0;
     return result;
 }
 
@@ -54,11 +63,16 @@ static void tell_verdict(const hd_replay_verdict *verdict, const hd_recording_in
 }
 
 static int play_and_report(hd_replay *replay, hd_sim *sim, const hd_recording *recording,
-                           const hd_run_settings *settings, bool saves)
+                           const hd_run_settings *settings, hd_checkpoints *checkpoints, bool saves)
 {
     hd_error err;
     hd_replay_verdict verdict;
-    hd_run_result result = play(replay, sim, settings, &err);
+    if (!hd_checkpoints_start(checkpoints, replay, sim, settings->quiet, &err))
+        return hd_command_failed(&err);
+    int stop = 0;
+    hd_run_result result = play(replay, sim, settings, checkpoints, &stop, &err);
+    if (result == HD_RUN_PAUSED && stop != SIGINT) /* results would pass for a whole run's */
+        return stop ? HD_EXIT_CHECKPOINTED : HD_EXIT_FAILURE;
     if (result != HD_RUN_DONE) {
         hd_say("%s",
                result == HD_RUN_PAUSED ? "interrupted; the results are those so far" : err.message);
@@ -89,7 +103,8 @@ static int replay_command(const hd_arguments *arguments)
     hd_config *config = recording ? hd_replay_config(arguments, recording, &err) : NULL;
     hd_sim *sim = config ? hd_command_simulator_of(config, &settings, &err) : NULL;
     hd_replay *replay = sim ? hd_replay_start(recording, sim, &options, &err) : NULL;
-    int status = replay ? play_and_report(replay, sim, recording, &settings, options.record != NULL)
+    int status = replay ? play_and_report(replay, sim, recording, &settings, arguments->own,
+                                          options.record != NULL)
                         : hd_command_failed(&err);
     hd_replay_destroy(replay);
     hd_sim_destroy(sim);
@@ -103,7 +118,8 @@ const hd_command hd_command_replay = {
     .usage = "[OPTIONS] RECORDING",
     .help = "Simulate a recording, without its program",
     .notes = "Without --gpu, the GPU is the recorded one, and --set changes that.",
-    .options = HD_GROUPS(HD_SIMULATION_OPTIONS),
+    .options = HD_GROUPS(HD_SIMULATION_OPTIONS, &hd_checkpoint_options),
+    .own_size = sizeof(hd_checkpoints),
     .least_operands = 1,
     .most_operands = 1,
     .perform = replay_command,

@@ -86,12 +86,6 @@ static bool is_at_goal(const hd_sim *sim)
            (sim->goal.stream && !sim->goal.stream->first);
 }
 
-static bool is_at_pause(const hd_sim *sim)
-{
-    return (sim->pause_at && sim->now >= sim->pause_at) ||
-           (sim->pause_results && sim->results.count >= sim->pause_results);
-}
-
 static void run_to_goal(void *context, uint32_t thread)
 {
     (void)thread;
@@ -112,7 +106,7 @@ static void run_to_goal(void *context, uint32_t thread)
         late = late || (count % BOUNDARIES_PER_CLOCK_READ == 0 &&
                         hd_host_nanoseconds() >= current->last_nanosecond);
         /* Only a boundary's first visit may pause, so that a cycle says where a pause was. */
-        if (sim->now >= sim->goal.last_cycle || is_at_pause(sim) || (late && moved)) {
+        if (sim->now >= sim->goal.last_cycle || hd_sim_is_at_pause(sim) || (late && moved)) {
             current->result = HD_RUN_PAUSED;
             return;
         }

@@ -183,6 +183,12 @@ static inline bool hd_is_busy(const hd_sim *sim)
     return sim->running || sim->forwarding.estimated;
 }
 
+static inline bool hd_sim_is_at_pause(const hd_sim *sim)
+{
+    return (sim->pause_at && sim->now >= sim->pause_at) ||
+           (sim->pause_results && sim->results.count >= sim->pause_results);
+}
+
 /* stream.c */
 /* Returns a zeroed command, not yet queued, or NULL on no memory. */
 hd_command *hd_command_create(hd_command_kind kind, uint64_t payload_bytes, hd_error *err);

@@ -81,31 +81,30 @@ static char *read_label(hd_reader *reader, hd_error *err)
     return NULL;
 }
 
-static hd_checkpoint_verdict restore(const hd_checkpoint_file *file, hd_reader *reader,
-                                     hd_error *err)
+static hd_resume_result restore(const hd_checkpoint_file *file, hd_reader *reader, hd_error *err)
 {
     char *label = read_label(reader, err);
     if (!label)
-        return HD_CHECKPOINT_REFUSED;
+        return HD_RESUME_FAILED;
     hd_error why;
     hd_label_match match = hd_compare_labels(label, file->label, &why);
     free(label);
     if (match != HD_LABELS_AGREE) {
         hd_error_set(err, HD_ERR_ARGUMENT, "%s: the checkpoint %s", HD_PRINTABLE(1024, file->path),
                      why.message);
-        return match == HD_LABEL_OF_OTHER_CODE ? HD_CHECKPOINT_OUTDATED : HD_CHECKPOINT_REFUSED;
+        return match == HD_LABEL_OF_OTHER_CODE ? HD_RESUME_OUTDATED : HD_RESUME_FAILED;
     }
     hd_archive archive = {.restoring = true, .move = get, .context = &(source){reader, 0}};
     file->keep(&archive, file->context);
-    return hd_archive_finish(&archive, err) ? HD_CHECKPOINT_RESTORED : HD_CHECKPOINT_BROKEN;
+    return hd_archive_finish(&archive, err) ? HD_RESUME_DONE : HD_RESUME_FAILED;
 }
 
-hd_checkpoint_verdict hd_checkpoint_read(const hd_checkpoint_file *file, hd_error *err)
+hd_resume_result hd_checkpoint_read(const hd_checkpoint_file *file, hd_error *err)
 {
     if (access(file->path, F_OK) != 0 && errno == ENOENT)
-        return HD_CHECKPOINT_ABSENT;
+        return HD_RESUME_ABSENT;
     hd_reader *reader = hd_reader_open(&hd_checkpoint_kind, file->path, err);
-    hd_checkpoint_verdict verdict = reader ? restore(file, reader, err) : HD_CHECKPOINT_REFUSED;
+    hd_resume_result result = reader ? restore(file, reader, err) : HD_RESUME_FAILED;
     hd_reader_close(reader);
-    return verdict;
+    return result;
 }

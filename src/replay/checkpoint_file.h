@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/archive.h"
+#include "heddle/checkpoint.h"
 #include "replay/container.h"
 
 extern const hd_container_kind hd_checkpoint_kind;
@@ -21,12 +22,5 @@ bool hd_checkpoint_write(const hd_checkpoint_file *file, hd_error *err);
 /* Says whether a checkpoint could be written now, without writing one. */
 bool hd_checkpoint_rehearse(const hd_checkpoint_file *file, hd_error *err);
 
-typedef enum {
-    HD_CHECKPOINT_ABSENT,
-    HD_CHECKPOINT_RESTORED,
-    HD_CHECKPOINT_OUTDATED, /* other code made it; err says which */
-    HD_CHECKPOINT_REFUSED,
-    HD_CHECKPOINT_BROKEN, /* after some of it was restored */
-} hd_checkpoint_verdict;
-
-hd_checkpoint_verdict hd_checkpoint_read(const hd_checkpoint_file *file, hd_error *err);
+/* A failure may leave a part restored. */
+hd_resume_result hd_checkpoint_read(const hd_checkpoint_file *file, hd_error *err);

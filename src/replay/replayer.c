@@ -186,7 +186,7 @@ hd_run_result hd_replay_run(hd_replay *replay, uint32_t host_ms, hd_error *err)
         } else {
             progress->ended = hd_replay_check_failure(replay);
         }
-        bool paused = replay->sim->pause_at && replay->sim->now >= replay->sim->pause_at;
+        bool paused = hd_sim_is_at_pause(replay->sim);
         if (!replay->error.status && !progress->ended && count % STEPS_PER_CLOCK_READ == 0 &&
             (paused || (host_ms && hd_host_nanoseconds() >= deadline)))
             return HD_RUN_PAUSED;

@@ -1,0 +1,30 @@
+/* checkpoints.h: the options of `heddle replay` for checkpoints, and when those are written. */
+#pragma once
+
+#include "cli/arguments.h"
+#include "cuda/output.h"
+#include "heddle/checkpoint.h"
+
+enum { HD_EXIT_CHECKPOINTED = 143 }; /* as a shell reports SIGTERM */
+
+typedef enum { HD_EVERY_MS, HD_EVERY_CYCLES, HD_EVERY_LAUNCHES } hd_period_unit;
+
+/* The options store into the command's `own`, which is this. */
+typedef struct {
+    char path[PATH_MAX]; /* empty without --checkpoint, and then each call does nothing */
+    hd_period_unit unit;
+    uint64_t period, due;
+    hd_replay *replay;
+    const hd_sim *sim;
+} hd_checkpoints;
+
+extern const hd_flag_group hd_checkpoint_options;
+
+/* Resumes the replay if there is a checkpoint, and says so. */
+bool hd_checkpoints_start(hd_checkpoints *checkpoints, hd_replay *replay, const hd_sim *sim,
+                          bool quiet, hd_error *err);
+
+/* These two are for a pause. */
+bool hd_checkpoints_are_due(const hd_checkpoints *checkpoints);
+/* Says why, if it fails. `last`: the process is about to end. */
+bool hd_checkpoints_write(hd_checkpoints *checkpoints, hd_progress_line *line, bool last);
