@@ -35,6 +35,14 @@ HD_IMPORT_RULE(launch)
                   hd_import_number(import, "gpgpu_kernel_launch_latency", 0));
 }
 
+HD_IMPORT_RULE(block_launch)
+{
+    uint64_t cycles = hd_import_number(import, "gpgpu_TB_launch_latency", 0);
+    hd_import_set(import, "gpu.block_cycles", cycles);
+    if (cycles)
+        hd_import_approximate(import, "each block waits this long, not the kernel for them all");
+}
+
 HD_IMPORT_RULE(concurrency)
 {
     hd_import_fit(import, "gpu.concurrent_kernels",
@@ -77,6 +85,7 @@ const hd_import_rule hd_import_gpu_rules[] = {
     {capability,
      .options = {"gpgpu_compute_capability_major 7", "gpgpu_compute_capability_minor 0"}},
     {launch, .options = {"gpgpu_kernel_launch_latency 0"}, .always = true},
+    {block_launch, .options = {"gpgpu_TB_launch_latency 0"}},
     {concurrency, .options = {"gpgpu_max_concurrent_kernel 32"}},
     {deadlocks, .options = {"gpgpu_deadlock_detect 1"}},
     {power,
@@ -96,7 +105,7 @@ const char *const hd_import_unmatched[] = {
     "cflog_interval", "liveness_message_freq", "warpdistro_shader", "warp_issue_shader",
     "max_cta", "max_completed_cta", "specialized_unit_?", "max_cycle", "max_insn", "ptx_sim_mode",
     /* Launches */
-    "cdp_*", "runtime_sync_depth_limit", "runtime_pending_launch_count_limit", "TB_launch_latency",
+    "cdp_*", "runtime_sync_depth_limit", "runtime_pending_launch_count_limit",
     "stack_size_limit", "heap_size_limit", "concurrent_kernel_sm", "ignore_resources_limitation",
     /* The core */
     "simd_model", "pipeline_widths", "sub_core_model", "operand_collector_*", "num_reg_banks",
@@ -105,11 +114,11 @@ const char *const hd_import_unmatched[] = {
     "dual_issue_diff_exec_units", "tensor_core_avail", "num_mem_units", "mem_unit_ports",
     "inst_fetch_throughput", "cache:il1", "tex_cache:l1", "coalesce_arch", "local_mem_map",
     "shmem_per_block", "shmem_option", "shmem_sizeDefault", "shmem_size_Pref*", "shmem_warp_parts",
-    "shmem_limited_broadcast", "cache:dl1Pref*", "l1_banks*", "l1_cache_write_ratio",
-    "flush_l?_cache", "n_cluster_ejection_buffer_size", "n_ldst_response_buffer_size",
+    "shmem_limited_broadcast", "cache:dl1Pref*", "l1_banks_*", "l1_cache_write_ratio",
+    "n_cluster_ejection_buffer_size", "n_ldst_response_buffer_size",
     /* Memory */
     "icnt_*_buffer_limit", "icnt_subnets", "icnt_arbiter_algo", "icnt_verbose", "icnt_grant_cycles",
-    "perfect_mem", "l2_ideal", "simple_dram_model", "cache:dl2_texture_only", "perf_sim_memcpy",
+    "perfect_mem", "l2_ideal", "simple_dram_model", "cache:dl2_texture_only",
     "memory_partition_indexing", "mem_addr_test", "mem_address_mask", "dram_partition_queues",
     "dram_return_queue_size", "dram_dual_bus_interface", "dram_bnk*_indexing_policy",
     "dram_seperate_write_queue_enable", "dram_write_queue_size", "dram_burst_length",

@@ -13,7 +13,7 @@
 enum { KIB = 1024, LINE_BYTES = 128, CONSTANT_LINE_BYTES = 64, MOST_WAYS = 64, MOST_HOP = 64 };
 
 typedef struct {
-    double bytes, ways, mshrs; /* all 0 for "none" */
+    double bytes, ways, mshrs, port_bytes; /* all 0 for "none" */
     uint32_t replacement;
 } cache;
 
@@ -27,7 +27,7 @@ static double take_number(const char **text, const char *ends)
     return number <= UINT32_MAX ? (double)number : 0;
 }
 
-/* "none", or [KIND:]SETS:LINE:WAYS,REPLACEMENT:...,KIND:MSHRS:... */
+/* "none", or [KIND:]SETS:LINE:WAYS,REPLACEMENT:...,KIND:MSHRS:...,QUEUES[,PORT] */
 static cache read_cache(hd_import *import, const char *name)
 {
     const char *text = hd_import_text(import, name);
@@ -35,7 +35,8 @@ static cache read_cache(hd_import *import, const char *name)
         return (cache){0};
     text += isalpha((unsigned char)text[0]) && text[1] == ':' ? 2 : 0;
     cache found = {.bytes = take_number(&text, ":")};
-    found.bytes *= take_number(&text, ":");
+    found.port_bytes = take_number(&text, ":");
+    found.bytes *= found.port_bytes;
     found.ways = take_number(&text, ",");
     found.bytes *= found.ways;
     int policy = toupper((unsigned char)text[0]);
@@ -45,6 +46,8 @@ static cache read_cache(hd_import *import, const char *name)
         text += 3;
         found.mshrs = take_number(&text, ":");
     }
+    if (strchr(text, ',') != strrchr(text, ','))
+        found.port_bytes = (double)strtoul(strrchr(text, ',') + 1, NULL, 10);
     if (found.bytes > 0 && found.mshrs > 0 && (policy == 'L' || policy == 'F'))
         return found;
     hd_import_refuse(import, name, "none or a cache such as S:4:128:64,L:T:m:L:L,A:512:8,16:0,32");
@@ -70,7 +73,10 @@ HD_IMPORT_RULE(l1)
         hd_import_approximate(import, "without -gpgpu_cache:dl1 the L1 is v100's");
         return;
     }
-    if (skipped || found.bytes == 0) {
+    bool absent = skipped || found.bytes == 0;
+    hd_import_set(import, "shared.dedicated_kib",
+                  adaptive && !absent ? 0 : so_far->shared_size_kib);
+    if (absent) {
         hd_import_set(import, "l1.size_kib", 1);
         hd_import_set(import, "l1.ways", 1);
         hd_import_approximate(import, "the smallest L1 stands for none");
@@ -83,6 +89,28 @@ HD_IMPORT_RULE(l1)
     if (adaptive)
         hd_import_approximate(import, "the adaptive size replaces that of -gpgpu_cache:dl1");
     hd_import_approximate(import, "lines, write policy, indexing and queues are Heddle's own");
+}
+
+HD_IMPORT_RULE(l1_banks)
+{
+    hd_import_fit(import, "l1.tags", (double)hd_import_number(import, "gpgpu_l1_banks", 1));
+    hd_import_approximate(import, "taken as the lines that are looked up at once");
+}
+
+HD_IMPORT_RULE(flushes)
+{
+    hd_import_set(import, "l2.flush",
+                  hd_import_flag(import, "gpgpu_flush_l2_cache") ? HD_FLUSH_LAUNCH
+                                                                 : HD_FLUSH_NEVER);
+    if (!hd_import_flag(import, "gpgpu_flush_l1_cache"))
+        hd_import_approximate(import, "a kernel always starts with an empty L1");
+}
+
+HD_IMPORT_RULE(copies)
+{
+    hd_import_set(import, "l2.copies",
+                  hd_import_flag(import, "gpgpu_perf_sim_memcpy") ? HD_COPIES_WARM
+                                                                  : HD_COPIES_BYPASS);
 }
 
 HD_IMPORT_RULE(l1_latency)
@@ -122,6 +150,10 @@ HD_IMPORT_RULE(l2)
     set_ways(import, "l2.ways", found.ways,
              (uint64_t)so_far->l2_size_kib * KIB / so_far->l2_slices);
     hd_import_set(import, "l2.replacement", found.replacement);
+    if (found.bytes > 0) {
+        hd_import_fit(import, "l2.read_bytes", found.port_bytes);
+        hd_import_fit(import, "l2.write_bytes", found.port_bytes);
+    }
     hd_import_approximate(import, found.bytes > 0
                                       ? "lines, write policy, indexing and queues are Heddle's own"
                                       : "an L2 of 1 KiB a slice stands for none");
@@ -205,6 +237,7 @@ HD_IMPORT_RULE(dram_timing)
     hd_import_fit(import, "dram.precharge", times[RP] * cycles);
     hd_import_fit(import, "dram.row_open", times[RAS] * cycles);
     hd_import_fit(import, "dram.turnaround", turns ? (times[CL] + times[CDLR]) / 2 * cycles : 0);
+    hd_import_set(import, "dram.refresh", HD_REFRESH_OFF);
     hd_import_approximate(import, "CCD, RRD, RC, WL, WR and bank groups are left out");
 }
 
@@ -236,6 +269,9 @@ HD_IMPORT_RULE(dram_queue)
 const hd_import_rule hd_import_memory_rules[] = {
     {l1, .options = {"gpgpu_cache:dl1 none", "gpgpu_adaptive_cache_config 0",
                      "gpgpu_unified_l1d_size 0", "gpgpu_gmem_skip_L1D 0"}},
+    {l1_banks, .options = {"gpgpu_l1_banks 1"}},
+    {flushes, .options = {"gpgpu_flush_l1_cache 0", "gpgpu_flush_l2_cache 0"}},
+    {copies, .options = {"gpgpu_perf_sim_memcpy 1"}},
     {l1_latency, .options = {"gpgpu_l1_latency 1"}},
     {constant_cache, .options = {"gpgpu_const_cache:l1 64:64:2,L:R:f:N,A:2:32,4",
                                  "gpgpu_perfect_inst_const_cache 0"}},
