@@ -23,6 +23,7 @@ typedef struct {
     X(run)             \
     X(replay)          \
     X(verify)          \
+    X(sweep)           \
     X(demo)            \
     X(score)           \
     X(gpus)            \

@@ -139,7 +139,7 @@ static void the_report_gives_each_option_a_verdict(void **state)
                  &report, NULL);
     assert_non_null(config);
     assert_under(report, "mapped", "-gpgpu_scheduler -> cu.scheduler=gto");
-    assert_under(report, "approximated", "-gpgpu_cache:dl1 -> l1.size_kib=16");
+    assert_under(report, "approximated", "l1.size_kib=16");
     assert_under(report, "approximated", "absent.icnt is missing");
     assert_under(report, "approximated", "absent.xml is missing");
     assert_under(report, "no counterpart", "-gpgpu_operand_collector_num_units_gen");

@@ -1,0 +1,121 @@
+/* perform.c: finding what is missing, having it run, and reporting. */
+#include "cli/sweep/perform.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/bits.h"
+#include "cli/commands.h"
+#include "cli/sweep/point.h"
+#include "cli/sweep/table.h"
+#include "cli/sweep/work_folder.h"
+
+/* Only success is kept: a point that failed is tried again. */
+static bool find_missing(hd_sweep *sweep, hd_error *err)
+{
+    for (size_t i = 0; i < sweep->plan.count; i++) {
+        hd_point *point = &sweep->plan.points[i];
+        if (point->twin)
+            continue;
+        json_t *outcome = hd_point_outcome(hd_point_folder(&sweep->folder, point->name).text);
+        if (hd_outcome_is_ok(outcome)) {
+            point->outcome = outcome;
+            continue;
+        }
+        json_decref(outcome);
+        if (!HD_ARRAY_PUSH(&sweep->missing, point))
+            return hd_out_of_memory(err);
+    }
+    return true;
+}
+
+static void warn_of_shared_writes(const hd_sweep *sweep)
+{
+    hd_path found;
+    for (size_t i = 0, last = SIZE_MAX; i < sweep->missing.count; i++) {
+        size_t workload = sweep->missing.items[i]->workload;
+        if (workload != last && !sweep->plan.study->workloads.items[workload].recording &&
+            hd_find_shared_write(json_array_get(sweep->plan.tasks, workload), &sweep->folder,
+                                 &found)) {
+            hd_say("warning: %s was written during the sweep, and all points share it. If they "
+                   "wrote it, they may have disturbed each other: %s.",
+                   found.text,
+                   sweep->options.in_place ? "use --jobs 1"
+                                           : "have them write a new file in their current folder");
+            return;
+        }
+        last = workload;
+    }
+}
+
+/* Whether every point has the cycles and counters of the one with the axis's first value. */
+static bool changed_nothing(const hd_plan *plan, size_t axis)
+{
+    static const char *const compared[] = {"digest", "joules", "microseconds"};
+    size_t stride = 1;
+    for (size_t later = axis + 1; later < plan->study->axes.count; later++)
+        stride *= plan->study->axes.items[later].values.count;
+    for (const hd_point *point = plan->points; point < plan->points + plan->count; point++) {
+        const json_t *own = hd_table_outcome(point);
+        const json_t *first =
+            hd_table_outcome(point - stride * hd_plan_position(plan, point, axis));
+        for (size_t i = 0; i < HD_COUNT_OF(compared); i++) {
+            const json_t *a = json_object_get(own, compared[i]),
+                         *b = json_object_get(first, compared[i]);
+            if ((a || b) && !json_equal(a, b))
+                return false;
+        }
+    }
+    return plan->study->axes.items[axis].values.count > 1;
+}
+
+static int conclude(const hd_sweep *sweep)
+{
+    const hd_plan *plan = &sweep->plan;
+    size_t good = 0;
+    for (size_t i = 0; i < plan->count; i++)
+        good += hd_outcome_is_ok(hd_table_outcome(&plan->points[i]));
+    if (!sweep->options.quiet)
+        hd_table_print(plan, stdout);
+    fflush(stdout);
+    if (sweep->missing.count > 1 && sweep->options.jobs != 1)
+        warn_of_shared_writes(sweep);
+    for (size_t i = 0; good == plan->count && i < plan->study->axes.count; i++)
+        if (!sweep->options.quiet && changed_nothing(plan, i))
+            hd_say("note: %s changed no result", plan->study->axes.items[i].key);
+    if (good < plan->count)
+        hd_say("%zu of %zu points have no result; the same command runs just those",
+               plan->count - good, plan->count);
+    if (!sweep->options.quiet)
+        hd_say("wrote results.csv and plot.svg in %s", sweep->folder.path);
+    if (sweep->interrupted)
+        return HD_EXIT_INTERRUPTED;
+    return good == plan->count ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static bool write_results(hd_sweep *sweep, hd_error *err)
+{
+    sweep->table_written = time(NULL);
+    return hd_table_write(&sweep->plan, sweep->folder.path, err) &&
+           hd_table_plot(&sweep->plan, sweep->options.plot, sweep->folder.path, err);
+}
+
+int hd_sweep_perform(hd_sweep *sweep, const char *out, bool on_slurm)
+{
+    hd_error err, late;
+    if (!hd_sweep_folder_open(&sweep->folder, out, &err))
+        return hd_command_failed(&err);
+    sweep->signals = hd_block_sweep_signals();
+    bool sound = find_missing(sweep, &err) && write_results(sweep, &err);
+    if (sound && !sweep->options.quiet)
+        hd_say("%zu point%s, %zu to run", sweep->plan.count, sweep->plan.count == 1 ? "" : "s",
+               sweep->missing.count);
+    if (sound && sweep->missing.count) {
+        sound = (on_slurm ? hd_sweep_on_slurm : hd_sweep_locally)(sweep, &err);
+        sound = write_results(sweep, sound ? &err : &late) && sound;
+    }
+    int status = sound ? hd_command_printed(conclude(sweep)) : hd_command_failed(&err);
+    free((void *)sweep->missing.items);
+    hd_sweep_folder_close(&sweep->folder);
+    return status;
+}

@@ -1,0 +1,42 @@
+/* plan.h: a study's points, each checked, and each named by all that decides its result. */
+#pragma once
+
+#include <jansson.h>
+
+#include "cli/arguments.h"
+#include "cli/sweep/study.h"
+#include "heddle/replay.h"
+
+enum { HD_MOST_POINTS = 10000 };
+
+typedef struct hd_point {
+    size_t workload, gpu;  /* in the study; without GPUs of its own it has one, the default */
+    size_t combination;    /* of the axes' values; see hd_plan_value */
+    const char *gpu_name;  /* in the table */
+    const char *config;    /* every option, as a config file */
+    char name[17];         /* of its folder */
+    struct hd_point *twin; /* an earlier point of that name, which runs for both; or NULL */
+    json_t *outcome;       /* NULL until it has one */
+} hd_point;
+
+typedef struct {
+    const hd_study *study;
+    hd_point *points; /* by workload, then GPU, then combination */
+    size_t count, gpus, combinations;
+    json_t *tasks; /* for each workload: its points' task, without what the host decides */
+    hd_recording *recording; /* of the workload that is being planned */
+    hd_arena text;
+} hd_plan;
+
+/* Fails unless every point could start. `flags` go to each point, and are part of its name.
+ * Release the plan after a failure too. */
+bool hd_plan_make(hd_plan *plan, const hd_study *study, const hd_arguments *arguments,
+                  const hd_words *flags, hd_error *err);
+void hd_plan_release(hd_plan *plan);
+
+/* The last axis changes fastest. */
+size_t hd_plan_position(const hd_plan *plan, const hd_point *point, size_t axis);
+const char *hd_plan_value(const hd_plan *plan, const hd_point *point, size_t axis);
+
+/* What tells the point from the others, as "bfs a100 cu.scheduler=lrr", in err's message. */
+hd_error hd_plan_label(const hd_plan *plan, const hd_point *point);

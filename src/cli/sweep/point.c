@@ -1,0 +1,273 @@
+/* point.c: starting `heddle run` or `heddle replay` for a point, and summing up what it leaves. */
+#include "cli/sweep/point.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/bits.h"
+#include "cli/environment.h"
+#include "cli/sweep/task.h"
+#include "cli/sweep/work_folder.h"
+#include "cuda/channel.h"
+
+typedef enum { ENDED, TIMED_OUT, STOPPED } ending;
+
+json_t *hd_point_outcome(const char *point_folder)
+{
+    return hd_read_json_file(hd_path_in(point_folder, "outcome.json").text);
+}
+
+bool hd_outcome_is_ok(const json_t *outcome)
+{
+    return strcmp(hd_json_text(outcome, "status"), "ok") == 0;
+}
+
+/* Running */
+
+sigset_t hd_block_sweep_signals(void)
+{
+    static const int handled[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP};
+    signal(SIGCHLD, SIG_DFL); /* if ignored, there would be no status to collect */
+    signal(SIGTERM, SIG_DFL);
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < HD_COUNT_OF(handled); i++) {
+        struct sigaction action;
+        if (sigaction(handled[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&signals, handled[i]);
+    }
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    return signals;
+}
+
+static bool redirect(int descriptor, const char *path, int flags)
+{
+    int opened = open(path, flags, 0666);
+    return opened == descriptor || (opened >= 0 && dup2(opened, descriptor) >= 0 && !close(opened));
+}
+
+static _Noreturn void become_heddle(const char *folder, const json_t *task, const char *start_in)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    char own[PATH_MAX];
+    json_t *words = json_pack("[s]", "heddle");
+    json_array_extend(words, json_object_get(task, "command"));
+    json_array_extend(words, json_object_get(task, "host"));
+    json_array_extend(words, json_pack("[sssss]", "--gpu", hd_path_in(folder, "gpu.ini").text,
+                                       "--json", hd_path_in(folder, "result.json").text, "--"));
+    json_array_extend(words, json_object_get(task, "operands"));
+    const char **argv = (const char **)calloc(json_array_size(words) + 1, sizeof *argv);
+    for (size_t i = 0; argv && i < json_array_size(words); i++)
+        argv[i] = json_string_value(json_array_get(words, i));
+    int writing = O_WRONLY | O_CREAT | O_TRUNC;
+    if (argv && hd_own_path(own, NULL) && redirect(STDIN_FILENO, "/dev/null", O_RDONLY) &&
+        redirect(STDOUT_FILENO, hd_path_in(folder, "stdout").text, writing) &&
+        redirect(STDERR_FILENO, hd_path_in(folder, "stderr").text, writing) &&
+        chdir(start_in) == 0 && setenv("PWD", start_in, 1) == 0)
+        execv(own, (char *const *)argv);
+    hd_say("cannot start the point: %s", strerror(errno));
+    _exit(HD_EXIT_FAILURE);
+}
+
+/* However it ends, nothing of the child's process group outlives it. */
+static ending supervise(pid_t child, const sigset_t *signals, json_int_t seconds, int *status)
+{
+    alarm((unsigned)seconds);
+    int number = 0;
+    siginfo_t ended = {0};
+    while (!ended.si_pid && (number <= 0 || number == SIGCHLD)) {
+        number = sigwaitinfo(signals, NULL);
+        waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT);
+    }
+    kill(-child, SIGKILL);
+    waitpid(child, status, 0);
+    if (number == SIGCHLD || number == SIGALRM)
+        return ended.si_pid ? ENDED : TIMED_OUT;
+    return STOPPED;
+}
+
+/* Summing up */
+
+static void add_counters(json_t *sums, json_t *counters)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach(counters, name, value)
+    {
+        json_t *sum = json_object_get(sums, name);
+        if (sum)
+            json_integer_set(sum, json_integer_value(sum) + json_integer_value(value));
+        else
+            json_object_set_new(sums, name, json_integer(json_integer_value(value)));
+    }
+}
+
+static void set_ratio(json_t *outcome, const char *name, const json_t *dividend,
+                      const json_t *divisor)
+{
+    if (json_number_value(divisor) > 0)
+        json_object_set_new(outcome, name,
+                            json_real(json_number_value(dividend) / json_number_value(divisor)));
+}
+
+/* Returns what the reader of its row should know, or "". */
+static const char *add_results(json_t *outcome, const json_t *result)
+{
+    static const char *const totals[] = {"cycles", "warp_instructions", "thread_instructions",
+                                         "launches"};
+    const json_t *total = json_object_get(result, "total");
+    const json_t *cycles = json_object_get(total, "cycles");
+    for (size_t i = 0; i < HD_COUNT_OF(totals); i++)
+        json_object_set(outcome, totals[i], json_object_get(total, totals[i]));
+    set_ratio(outcome, "ipc", json_object_get(total, "warp_instructions"), cycles);
+    set_ratio(outcome, "microseconds", cycles,
+              json_object_get(json_object_get(result, "config"), "gpu.clock_mhz"));
+    json_object_set(outcome, "joules", json_object_get(json_object_get(total, "power"), "joules"));
+    json_object_set(outcome, "digest", json_object_get(result, "digest"));
+
+    const json_t *kernels = json_object_get(result, "kernels");
+    const char *note = json_array_size(kernels) ? "" : "no kernel was launched";
+    json_t *sums = json_object();
+    for (size_t i = 0; i < json_array_size(kernels); i++) {
+        const json_t *kernel = json_array_get(kernels, i);
+        add_counters(sums, json_object_get(kernel, "counters"));
+        if (json_is_false(json_object_get(kernel, "finished")))
+            note = "a kernel did not finish";
+        else if (!note[0] && strcmp(hd_json_text(kernel, "timing"), "estimated") == 0)
+            note = "some launches are estimated";
+    }
+    json_object_set_new(outcome, "counters", sums);
+    return note;
+}
+
+/* Adds the first of Heddle's messages about the run that starts so, as far as it is ASCII. */
+static void add_complaint(const char *folder, const char *start, hd_error *note)
+{
+    FILE *in = fopen(hd_path_in(folder, "stderr").text, "re");
+    char line[256];
+    bool found = false;
+    while (in && !found && fgets(line, sizeof line, in))
+        found = strncmp(line, start, strlen(start)) == 0;
+    if (in)
+        fclose(in);
+    if (!found)
+        return;
+    line[strcspn(line, "\n")] = '\0';
+    for (char *c = line; *c; c++)
+        *c = (char)(*c >= ' ' && *c <= '~' ? *c : '?');
+    hd_error_append(note, "%s%s", note->message[0] ? "; " : "", line + strlen("heddle: "));
+}
+
+static json_t *sum_up(const char *folder, int wait_status)
+{
+    int status = WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+    json_t *result = status ? NULL : hd_read_json_file(hd_path_in(folder, "result.json").text);
+    json_t *outcome =
+        json_pack("{sssi}", "status", result ? "ok" : "failed", "exit_status", status);
+    hd_error note = {0};
+    if (result) {
+        hd_error_append(&note, "%s", add_results(outcome, result));
+        add_complaint(folder, "heddle: another process", &note);
+    }
+    add_complaint(folder, result ? "heddle: warning" : "heddle: ", &note);
+    json_object_set_new(outcome, "note", json_string(note.message));
+    json_decref(result);
+    return outcome;
+}
+
+static json_t *failure(const hd_error *cause)
+{
+    return json_pack("{ssso?}", "status", "failed", "note", json_string(cause->message));
+}
+
+/* Returns NULL if it was stopped. */
+static json_t *attempt(const char *folder, json_t *task, const sigset_t *signals)
+{
+    const char *source = hd_json_text(task, "folder");
+    bool in_place = json_is_true(json_object_get(task, "in_place"));
+    hd_path work = hd_path_in(folder, "work");
+    char out[PATH_MAX] = "";
+    hd_error err;
+    if (!realpath(hd_path_in(folder, "../..").text, out))
+        out[0] = '\0';
+    if (!hd_task_is_current(task, &err) ||
+        (!in_place && !hd_work_folder_make(work.text, source, out, &err)))
+        return failure(&err);
+    unlink(hd_path_in(folder, "result.json").text);
+    pid_t child = fork();
+    if (child == 0)
+        become_heddle(folder, task, in_place ? source : work.text);
+    if (child < 0) {
+        hd_error_set(&err, HD_ERR_HOST, "cannot start a process: %s", strerror(errno));
+        return failure(&err);
+    }
+    setpgid(child, child);
+    int status = 0;
+    json_int_t seconds = json_integer_value(json_object_get(task, "timeout"));
+    ending end = supervise(child, signals, seconds, &status);
+    hd_work_folder_tidy(work.text, source);
+    if (end == TIMED_OUT)
+        return json_pack("{ssso}", "status", "timeout", "note",
+                         json_sprintf("stopped after %lld s", (long long)seconds));
+    if (end == STOPPED)
+        return NULL;
+    return hd_task_is_current(task, &err) ? sum_up(folder, status) : failure(&err);
+}
+
+static int run_locked(const char *folder)
+{
+    json_t *outcome = hd_point_outcome(folder);
+    bool done = hd_outcome_is_ok(outcome);
+    json_decref(outcome);
+    if (done)
+        return EXIT_SUCCESS;
+    json_t *task = hd_read_json_file(hd_path_in(folder, "task.json").text);
+    if (!task) {
+        hd_say("%s is not a point of a sweep", folder);
+        return HD_EXIT_FAILURE;
+    }
+    sigset_t signals = hd_block_sweep_signals();
+    sigaddset(&signals, SIGALRM);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    outcome = attempt(folder, task, &signals);
+    int status = !outcome                    ? HD_EXIT_INTERRUPTED
+                 : hd_outcome_is_ok(outcome) ? EXIT_SUCCESS
+                                             : EXIT_FAILURE;
+    hd_error err;
+    if (outcome && !hd_write_json_file(hd_path_in(folder, "outcome.json").text, outcome, &err)) {
+        hd_say("%s", err.message);
+        status = HD_EXIT_FAILURE;
+    }
+    json_decref(outcome);
+    json_decref(task);
+    return status;
+}
+
+int hd_point_run(const char *point_folder)
+{
+    char folder[PATH_MAX];
+    hd_error err;
+    if (!realpath(point_folder, folder) ||
+        access(hd_path_in(folder, "task.json").text, F_OK) != 0) {
+        hd_say("%s is not a point of a sweep", point_folder);
+        return HD_EXIT_FAILURE;
+    }
+    int lock = hd_point_lock(folder, &err);
+    if (lock < 0) {
+        hd_say("%s", err.message);
+        return HD_EXIT_FAILURE;
+    }
+    int status = run_locked(folder);
+    close(lock);
+    return status;
+}

@@ -1,0 +1,67 @@
+/* study.h: what a sweep is asked to do: its workloads, its GPUs, and the options that it sets and
+ * varies. The command line and the sweep file add to it through the same calls, which refuse
+ * whatever would override something else. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/array.h"
+#include "cuda/plugin_files.h"
+
+typedef HD_ARRAY(const char *) hd_words;
+
+typedef struct {
+    const char *name;   /* in the table */
+    const char *folder; /* absolute; relative paths start there */
+    hd_words words;     /* the program or the recording, then the program's arguments */
+    bool recording;
+    const char *place; /* where it was given, for messages */
+} hd_workload;
+
+typedef struct {
+    const char *key;
+    hd_words values;
+    bool varied; /* otherwise it has one value, and no column */
+    const char *place;
+} hd_axis;
+
+typedef struct {
+    const char *name, *source; /* as given; a preset or an absolute path */
+    const char *place;
+} hd_study_gpu;
+
+/* A zeroed one is empty. It copies every string. */
+typedef struct {
+    HD_ARRAY(hd_workload) workloads;
+    HD_ARRAY(hd_study_gpu) gpus;
+    HD_ARRAY(hd_axis) axes;
+    hd_plugin_files plugins;
+    hd_arena text;
+} hd_study;
+
+/* Where a part of a study was given. */
+typedef struct {
+    const char *place;  /* as "study.ini:4" or "--vary" */
+    const char *folder; /* absolute */
+} hd_origin;
+
+/* name may be NULL. Errors start with the origin's place, here and below. */
+bool hd_study_add_workload(hd_study *study, hd_origin origin, const char *name,
+                           const char *const *words, size_t count, bool recording, hd_error *err);
+bool hd_study_add_gpu(hd_study *study, hd_origin origin, const char *gpu, hd_error *err);
+bool hd_study_add_plugin(hd_study *study, hd_origin origin, const char *path, hd_error *err);
+/* With `varied`, commas part the values, and the key "gpu" adds GPUs. */
+bool hd_study_add_axis(hd_study *study, hd_origin origin, const char *key, const char *values,
+                       bool varied, hd_error *err);
+
+/* Adds all that a sweep file lists. */
+bool hd_study_read(hd_study *study, const char *path, hd_error *err);
+
+void hd_study_release(hd_study *study);
+
+/* printf into an arena. NULL on no memory. */
+char *hd_arena_format(hd_arena *arena, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+/* path, from folder unless it is absolute. NULL on no memory. */
+char *hd_arena_path(hd_arena *arena, const char *folder, const char *path);
+/* Puts the place before the message in err. Returns false. */
+bool hd_blame(const char *place, hd_error *err);

@@ -1,0 +1,44 @@
+/* sweep.h: a sweep under way, and the two ways to get its missing points run. */
+#pragma once
+
+#include <signal.h>
+
+#include "cli/sweep/folder.h"
+#include "cli/sweep/plan.h"
+
+/* How the points are run. None of it changes a result. */
+typedef struct {
+    uint32_t jobs, threads; /* 0: automatic */
+    uint64_t timeout;       /* seconds; 0: none */
+    bool in_place, quiet;
+    hd_words host_flags;   /* for each point, but for --threads */
+    hd_words sbatch_flags; /* the user's */
+    const char *plot;      /* the column that is drawn */
+} hd_sweep_options;
+
+typedef struct {
+    hd_plan plan;
+    hd_sweep_folder folder;
+    hd_sweep_options options;
+    HD_ARRAY(hd_point *) missing; /* at the start; twins aside */
+    size_t ended;                 /* of those */
+    time_t table_written;
+    sigset_t signals; /* SIGCHLD and those that stop the sweep; they are blocked */
+    bool interrupted;
+} hd_sweep;
+
+/* Both return when each missing point has ended, or the sweep is interrupted. */
+bool hd_sweep_locally(hd_sweep *sweep, hd_error *err);
+bool hd_sweep_on_slurm(hd_sweep *sweep, hd_error *err);
+
+/* ---- What those two call. */
+
+/* Writes the point's config and task, and drops an earlier failure. threads may be 0. */
+bool hd_sweep_prepare(const hd_sweep *sweep, const hd_point *point, uint32_t threads,
+                      hd_error *err);
+
+/* Reads the outcome of a point that has ended, if it left one, and tells the user. */
+void hd_sweep_collect(hd_sweep *sweep, hd_point *point);
+
+/* Waits for one of the signals, or so long if that is not 0. Notes an interruption. */
+void hd_sweep_pause(hd_sweep *sweep, long milliseconds);

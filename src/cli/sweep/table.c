@@ -1,0 +1,142 @@
+/* table.c: the rows of a sweep. Nothing in them depends on the host. */
+#include "cli/sweep/table.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/bits.h"
+#include "base/escape.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "cli/sweep/folder.h"
+
+/* Members of an outcome. The counters follow them. */
+static const char *const numbers[] = {
+    "cycles",   "microseconds", "warp_instructions", "thread_instructions", "ipc",
+    "launches", "joules"};
+
+const json_t *hd_table_outcome(const hd_point *point)
+{
+    return point->twin ? point->twin->outcome : point->outcome;
+}
+
+bool hd_table_check_column(const char *name, bool has_plugins, hd_error *err)
+{
+    hd_nearest nearest = {.wanted = name};
+    for (size_t i = 0; i < HD_COUNT_OF(numbers); i++)
+        hd_nearest_offer(&nearest, numbers[i]);
+    for (size_t i = 0; i < hd_counter_count(); i++)
+        hd_nearest_offer(&nearest, hd_counter_describe(i)->name);
+    return strcmp(nearest.best, name) == 0 || (has_plugins && strchr(name, '.')) ||
+           hd_fail(err, HD_ERR_ARGUMENT, "--plot: there is no column '%s'; did you mean '%s'?",
+                   name, nearest.best);
+}
+
+double hd_table_number(const hd_point *point, const char *column)
+{
+    const json_t *outcome = hd_table_outcome(point);
+    const json_t *value = json_object_get(
+        strchr(column, '.') ? json_object_get(outcome, "counters") : outcome, column);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+static const char *status_of(const hd_point *point)
+{
+    const json_t *outcome = hd_table_outcome(point);
+    return outcome ? hd_json_text(outcome, "status") : "missing";
+}
+
+static void write_text(FILE *out, const char *text)
+{
+    fputc(',', out);
+    hd_write_csv_field(out, text);
+}
+
+static void write_number(FILE *out, const json_t *value)
+{
+    fputc(',', out);
+    if (json_is_integer(value))
+        fprintf(out, "%lld", (long long)json_integer_value(value));
+    else if (json_is_real(value))
+        fprintf(out, "%.9g", json_real_value(value));
+}
+
+static void write_header(FILE *out, const hd_study *study, json_t *counters)
+{
+    fputs("workload,gpu", out);
+    for (size_t i = 0; i < study->axes.count; i++)
+        if (study->axes.items[i].varied)
+            write_text(out, study->axes.items[i].key);
+    fputs(",status,exit_status", out);
+    for (size_t i = 0; i < HD_COUNT_OF(numbers); i++)
+        write_text(out, numbers[i]);
+    fputs(",digest,folder,note", out);
+    for (void *at = json_object_iter(counters); at; at = json_object_iter_next(counters, at))
+        write_text(out, json_object_iter_key(at));
+    fputc('\n', out);
+}
+
+static void write_row(FILE *out, const hd_plan *plan, const hd_point *point, json_t *counters)
+{
+    const json_t *outcome = hd_table_outcome(point);
+    hd_write_csv_field(out, plan->study->workloads.items[point->workload].name);
+    write_text(out, point->gpu_name);
+    for (size_t i = 0; i < plan->study->axes.count; i++)
+        if (plan->study->axes.items[i].varied)
+            write_text(out, hd_plan_value(plan, point, i));
+    write_text(out, status_of(point));
+    write_number(out, json_object_get(outcome, "exit_status"));
+    for (size_t i = 0; i < HD_COUNT_OF(numbers); i++)
+        write_number(out, json_object_get(outcome, numbers[i]));
+    write_text(out, hd_json_text(outcome, "digest"));
+    write_text(out, hd_path_in("points", point->name).text);
+    write_text(out, hd_json_text(outcome, "note"));
+    for (void *at = json_object_iter(counters); at; at = json_object_iter_next(counters, at))
+        write_number(
+            out, json_object_get(json_object_get(outcome, "counters"), json_object_iter_key(at)));
+    fputc('\n', out);
+}
+
+bool hd_table_write(const hd_plan *plan, const char *folder, hd_error *err)
+{
+    hd_path path = hd_path_in(folder, "results.csv");
+    json_t *counters = json_object(); /* for its keys */
+    hd_output output;
+    bool opened = counters ? hd_output_open(&output, path.text, err) : hd_out_of_memory(err);
+    if (opened) {
+        for (size_t i = 0; i < plan->count; i++)
+            json_object_update_missing(counters,
+                                       json_object_get(plan->points[i].outcome, "counters"));
+        write_header(output.file, plan->study, counters);
+        for (size_t i = 0; i < plan->count; i++)
+            write_row(output.file, plan, &plan->points[i], counters);
+    }
+    json_decref(counters);
+    return opened && hd_output_commit(&output, err);
+}
+
+void hd_table_print(const hd_plan *plan, FILE *out)
+{
+    enum { LABEL_BYTES = 200 };
+    size_t width = strlen("point");
+    for (size_t i = 0; i < plan->count; i++)
+        width = hd_max(width, strnlen(hd_plan_label(plan, &plan->points[i]).message, LABEL_BYTES));
+    fprintf(out, "%-*s  %14s  %8s  %8s\n", (int)width, "point", "cycles", "IPC", "speed-up");
+    for (const hd_point *point = plan->points; point < plan->points + plan->count; point++) {
+        const hd_point *first = &plan->points[point->workload * plan->gpus * plan->combinations];
+        double cycles = hd_table_number(point, "cycles");
+        double gain =
+            hd_table_number(first, "microseconds") / hd_table_number(point, "microseconds");
+        fprintf(out, "%-*s  ", (int)width,
+                HD_PRINTABLE(LABEL_BYTES, hd_plan_label(plan, point).message));
+        if (isnan(cycles))
+            fprintf(out, "%14s", status_of(point));
+        else
+            fprintf(out, "%14.0f", cycles);
+        if (cycles > 0)
+            fprintf(out, "  %8.2f", hd_table_number(point, "ipc"));
+        if (isfinite(gain))
+            fprintf(out, "  %8.3f", gain);
+        fputc('\n', out);
+    }
+}

@@ -1,0 +1,16 @@
+/* table.h: a sweep's results, one row a point: results.csv, plot.svg and the lines on stdout. */
+#pragma once
+
+#include "cli/sweep/plan.h"
+
+/* A twin's too. NULL if it has none. */
+const json_t *hd_table_outcome(const hd_point *point);
+
+/* Whether --plot can draw a column of this name. */
+bool hd_table_check_column(const char *name, bool has_plugins, hd_error *err);
+/* NaN if the point has none. */
+double hd_table_number(const hd_point *point, const char *column);
+
+bool hd_table_write(const hd_plan *plan, const char *folder, hd_error *err);
+void hd_table_print(const hd_plan *plan, FILE *out);
+bool hd_table_plot(const hd_plan *plan, const char *column, const char *folder, hd_error *err);
