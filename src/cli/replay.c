@@ -6,7 +6,6 @@
 #include "cli/checkpoints.h"
 #include "cli/commands.h"
 #include "cli/replaying.h"
-#include "cuda/gpgpusim.h"
 #include "cuda/output.h"
 
 enum { SLICE_MS = 50 };
@@ -98,8 +97,6 @@ static int replay_command(const hd_arguments *arguments)
                                  .record = settings.record[0] ? arguments->settings.record : NULL};
     settings.record[0] = '\0'; /* the replay writes it, not a recorder */
     hd_recording *recording = hd_recording_open(arguments->operands[0], &err);
-    if (recording && settings.gpgpusim_stats)
-        hd_gpgpusim_print_banner();
     hd_config *config = recording ? hd_replay_config(arguments, recording, &err) : NULL;
     hd_sim *sim = config ? hd_command_simulator_of(config, &settings, &err) : NULL;
     hd_replay *replay = sim ? hd_replay_start(recording, sim, &options, &err) : NULL;

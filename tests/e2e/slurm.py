@@ -47,9 +47,11 @@ PartitionName=main Nodes=localhost Default=YES State=UP
 
 
 def free_ports(count: int) -> list[int]:
-    with ExitStack() as stack:
-        servers = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-        return [stack.enter_context(server).getsockname()[1] for server in servers]
+    servers = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+    ports = [server.getsockname()[1] for server in servers]
+    for server in servers:
+        server.close()
+    return ports
 
 
 def on_loopback() -> list[str]:
