@@ -23,6 +23,7 @@ typedef struct {
     X(run)             \
     X(replay)          \
     X(verify)          \
+    X(diff)            \
     X(sweep)           \
     X(demo)            \
     X(score)           \
