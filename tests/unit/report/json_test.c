@@ -74,7 +74,8 @@ static void the_document_holds_every_result(void **state)
     assert_member(document, "digest", "\"0123456789abcdef0123456789abcdef\"");
     assert_member(document, "total",
                   "{\"cycles\":5000000010,\"elapsed_cycles\":5000000010,\"warp_instructions\":7,"
-                  "\"thread_instructions\":0,\"launches\":2}");
+                  "\"thread_instructions\":0,\"launches\":2,\"timed_launches\":2,"
+                  "\"estimated_launches\":0,\"spread_cycles\":0,\"limit_reached\":false}");
     assert_member(document, "host",
                   "{\"version\":\"" HD_VERSION "\",\"threads\":2,\"window\":64,\"memory\":"
                   "\"serial\",\"simd\":\"avx2\",\"seconds\":0.5,\"bindings\":[\"0\",\"2-3\"]}");
