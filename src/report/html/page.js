@@ -2,9 +2,10 @@
 // The page is whole without it.
 "use strict";
 
+/** @param {HTMLElement} figure */
 function saveFigure(figure) {
-  const text = new XMLSerializer().serializeToString(figure.querySelector("svg"));
-  const kernel = figure.closest("section")?.querySelector("h2").textContent ?? "run";
+  const text = new XMLSerializer().serializeToString(figure.children[0]);
+  const kernel = figure.closest("section")?.querySelector("h2")?.textContent ?? "run";
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([text], { type: "image/svg+xml" }));
   link.download = `${kernel}-${figure.className}.svg`.replace(/[^\w.-]+/g, "_");
@@ -14,7 +15,7 @@ function saveFigure(figure) {
 function revealTarget() {
   const target = document.getElementById(location.hash.slice(1));
   const listing = target?.closest("details");
-  if (listing) {
+  if (target && listing) {
     listing.open = true;
     target.scrollIntoView({ block: "center" });
   }

@@ -1,0 +1,51 @@
+/* The table of launches. */
+#include "unit.h"
+
+#include <stdio.h>
+
+#include "fake_sim.h"
+#include "heddle/report.h"
+
+static const char *table_of(const hd_sim *sim)
+{
+    static char text[1 << 14];
+    char path[32];
+    FILE *file = tmpfile();
+    assert_non_null(file);
+    snprintf(path, sizeof path, "/dev/fd/%d", fileno(file));
+    assert_true(hd_report_csv(sim, path, NULL));
+    text[fread(text, 1, sizeof text - 1, file)] = '\0';
+    fclose(file);
+    return text;
+}
+
+static void a_name_that_looks_like_a_formula_stays_text(void **state)
+{
+    fake_launch(*state, "=SUM(1,\"2\")", 10, 10);
+    assert_contains(table_of(*state), "\n0,\"'=SUM(1,\"\"2\"\")\",\"'=SUM(1,\"\"2\"\")\",timed,");
+}
+
+static void rates_follow_from_the_counts_and_are_empty_for_an_untimed_launch(void **state)
+{
+    hd_sim *sim = *state;
+    uint64_t *counters = fake_launch(sim, "k", 2000, 5000);
+    counters[HD_ACTIVE_CYCLES] = 100;
+    counters[HD_WAVE_CYCLES] = 1600; /* a quarter of the 64 slots */
+    fake_launch(sim, "k", 0, 7);
+    sim->results[0].thread_instructions = sim->results[1].thread_instructions = 9;
+    sim->results[1].timing = HD_UNTIMED;
+    const char *table = table_of(sim);
+    assert_contains(table, ",cycles,warp_instructions,thread_instructions,seconds,ipc,occupancy,");
+    assert_contains(table, ",2000,5000,9,2e-06,2.5,0.25,");
+    assert_contains(table, "\n1,k,k,untimed,");
+    assert_contains(table, ",0,7,9,,,,");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        WITH_SIM(a_name_that_looks_like_a_formula_stays_text),
+        WITH_SIM(rates_follow_from_the_counts_and_are_empty_for_an_untimed_launch),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
