@@ -14,7 +14,7 @@
 #include "report/rates.h"
 
 /* Perfetto wants every process and thread to have a number of its own. */
-enum { GPU_PROCESS = 1, FIRST_CU_PROCESS = 2, FIRST_SLOT = 10000, FIRST_STREAM = 100000 };
+enum { GPU_PROCESS = 1, FIRST_CU_PROCESS = 1000, FIRST_SLOT = 10000, FIRST_STREAM = 100000 };
 
 typedef struct {
     FILE *out;
@@ -65,18 +65,21 @@ static void open_span(const timeline *t, track where, const char *category, cons
     write_time(t, "dur", nanoseconds(t, end) - nanoseconds(t, start));
 }
 
-static void name_track(const timeline *t, track where, const char *word, uint32_t number)
+/* Perfetto sorts tracks by name, so the number has as many digits as any below `count`. */
+static void name_track(const timeline *t, track where, const char *word, uint32_t number,
+                       uint32_t count)
 {
     open_event(t, 'M', where, where.thread == where.process ? "process_name" : "thread_name");
-    fprintf(t->out, ",\"args\":{\"name\":\"%s %" PRIu32 "\"}}", word, number);
+    fprintf(t->out, ",\"args\":{\"name\":\"%s %0*u\"}}", word, snprintf(NULL, 0, "%u", count - 1),
+            number);
 }
 
-/* Names it too, unless it was the last of its kind to be named. */
+/* Names the track too, unless `named`, a cache, shows that it has its name. */
 static track stream_track(const timeline *t, uint32_t stream, uint64_t named[static 64])
 {
     track where = {GPU_PROCESS, (uint64_t)FIRST_STREAM + stream};
     if (named[stream % 64] != where.thread)
-        name_track(t, where, "stream", stream);
+        name_track(t, where, "stream", stream, 1);
     named[stream % 64] = where.thread;
     return where;
 }
@@ -132,12 +135,12 @@ static uint64_t write_blocks(timeline *t, uint32_t cu, const hd_cu_profile *prof
 {
     uint64_t process = FIRST_CU_PROCESS + cu, named = 0, merged = 0;
     if (profile->spans.count)
-        name_track(t, (track){process, process}, "CU", cu);
+        name_track(t, (track){process, process}, "CU", cu, t->config->gpu_cus);
     for (size_t i = 0; i < profile->spans.count; i++) {
         const hd_block_span *span = &profile->spans.items[i];
         track where = {process, FIRST_SLOT + cu * HD_MAX_WAVES + span->slot};
         if (!(named & hd_bit(span->slot)))
-            name_track(t, where, "block slot", span->slot);
+            name_track(t, where, "block slot", span->slot, t->config->cu_blocks);
         named |= hd_bit(span->slot);
         size_t launch = 0;
         const hd_kernel_result *result = hd_profile_launch(t->sim, span, &launch);
