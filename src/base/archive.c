@@ -138,13 +138,16 @@ static bool allocate(hd_archive *archive, void **owner, size_t bytes, hd_arena *
 bool hd_keep_made(hd_archive *archive, void *owner, size_t bytes, hd_arena *arena)
 {
     void **pointer = owner;
-    return hd_keep_number(archive, *pointer != NULL) && allocate(archive, pointer, bytes, arena);
+    if (!hd_keep_number(archive, *pointer != NULL) || !allocate(archive, pointer, bytes, arena))
+        return false;
+    hd_keep_place(archive, *pointer, bytes);
+    return true;
 }
 
 void hd_keep_owned(hd_archive *archive, void *owner, size_t bytes, hd_arena *arena)
 {
     if (hd_keep_made(archive, owner, bytes, arena))
-        hd_keep(archive, *(void **)owner, bytes);
+        hd_keep_bytes(archive, *(void **)owner, bytes);
 }
 
 void hd_keep_text(hd_archive *archive, const char **owner, hd_arena *arena)

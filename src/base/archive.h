@@ -101,7 +101,7 @@ void hd_keep_struct(hd_archive *archive, void *object, size_t bytes, const char 
 /* Memory that the restoring side has yet to allocate. `owner` is the address of a pointer that is
  * HD_APART. The memory comes zeroed from the arena; with no arena the owner must free it. */
 
-/* Returns true if there is something for the caller to keep. */
+/* Returns true if there is something for the caller to keep. Links may point into it. */
 bool hd_keep_made(hd_archive *archive, void *owner, size_t bytes, hd_arena *arena);
 
 /* These two keep its contents as well. */

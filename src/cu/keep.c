@@ -19,7 +19,7 @@ static void *keep_room(hd_archive *archive, hd_room *room, size_t header_bytes, 
     room->bytes = hd_keep_number(archive, room->bytes);
     if (!hd_keep_made(archive, &room->memory, room->bytes, arena))
         return NULL;
-    hd_keep(archive, (char *)room->memory + header_bytes, room->bytes - header_bytes);
+    hd_keep_bytes(archive, (char *)room->memory + header_bytes, room->bytes - header_bytes);
     return room->memory;
 }
 

@@ -102,7 +102,7 @@ static void keep_command(hd_archive *archive, hd_command *command, hd_functional
         hd_keep_mark(archive, &command->mark);
         break;
     }
-    hd_keep(archive, command->payload, command->payload_bytes);
+    hd_keep_bytes(archive, command->payload, command->payload_bytes);
 }
 
 static void keep_commands(hd_archive *archive, hd_stream *stream)

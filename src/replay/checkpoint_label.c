@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "config/table.h"
 #include "engine/observer.h"
+#include "heddle/focus.h"
 
 /* Making one */
 
@@ -43,6 +44,19 @@ static void write_config(FILE *out, const hd_config *config)
     }
 }
 
+static void write_focus(FILE *out, const hd_focus *focus)
+{
+    fprintf(out, "--mode=%s\n", focus->functional ? "functional" : "timing");
+    fprintf(out, "--time-launches=%" PRIu64 "-", focus->skip_launches);
+    if (focus->launch_count)
+        fprintf(out, "%" PRIu64, focus->skip_launches + focus->launch_count - 1);
+    fprintf(out, "\n--time-kernels=%s\n", HD_PRINTABLE(HD_MAX_PATTERN_BYTES, focus->kernels));
+    fprintf(out, "--time-profiled=%s\n", focus->only_profiled ? "true" : "false");
+    fprintf(out, "--sample-every=%" PRIu64 "\n", focus->sample_interval);
+    fprintf(out, "--max-cycles=%" PRIu64 "\n", focus->max_cycles);
+    fprintf(out, "--max-instructions=%" PRIu64 "\n", focus->max_instructions);
+}
+
 char *hd_checkpoint_label(const hd_sim *sim, uint64_t recording)
 {
     char *label = NULL;
@@ -52,6 +66,7 @@ char *hd_checkpoint_label(const hd_sim *sim, uint64_t recording)
         return NULL;
     fprintf(out, "recording=%016" PRIx64 "\nmodel=%d\nsource=%s\n", recording, HD_MODEL_VERSION,
             hd_source_fingerprint);
+    write_focus(out, hd_sim_focus(sim));
     write_config(out, hd_sim_config(sim));
     bool whole = !ferror(out);
     if (fclose(out) == 0 && whole)

@@ -240,6 +240,8 @@ static void add_results(hd_hash *hash, const hd_sim *sim)
     for (size_t i = 0; i < hd_sim_result_count(sim); i++) {
         const hd_kernel_result *result = hd_sim_result(sim, i);
         hd_hash_add(hash, result->name, strlen(result->name));
+        hd_hash_add_number(hash, result->cycles);
+        hd_hash_add_number(hash, result->spread_cycles);
         hd_hash_add(hash, result->stored, result->stored_count * sizeof *result->stored);
         if (result->plugin_counters)
             hd_hash_add_number(hash, result->plugin_counters[0]);
@@ -357,6 +359,28 @@ static void random_gpus_go_on_as_they_were(void **state)
     }
 }
 
+static hd_focus focus;
+
+static void run_in_focus(journey *j)
+{
+    MUST(hd_sim_set_focus(j->own->sim, &focus, &error));
+    for (int i = 0; focus.sample_interval && i < 24; i++)
+        launch(j->own, 0, "gather", j->own->words, 3);
+    run_plainly(j);
+}
+
+static void launches_that_are_not_timed_go_on_as_they_were(void **state)
+{
+    (void)state;
+    const hd_focus focuses[] = {
+        {.functional = true}, {.kernels = "g*|serve", .skip_launches = 1}, {.sample_interval = 6}};
+    for (size_t i = 0; i < HD_COUNT_OF(focuses); i++) {
+        focus = focuses[i];
+        expect_no_change(NULL, i % 2 ? "gcn gpu.cus=4" BRISK : "gpu.cus=3 cu.blocks=2" BRISK, i,
+                         run_in_focus);
+    }
+}
+
 static void run_after_a_fault(journey *j)
 {
     launch(j->own, 0, "scatter", j->own->words, BLOCKS);
@@ -413,6 +437,7 @@ static void a_plugin_goes_on_unless_it_holds_a_pointer(void **state)
 static owner *stop_inside_kernels(const char *settings)
 {
     owner *own = set_up(NULL, settings);
+    MUST(hd_sim_gather_profile(own->sim, &error));
     queue_work(own);
     MUST(hd_sim_run(own->sim, (hd_run_goal){.cycles = 800}, &error) == HD_RUN_PAUSED);
     assert_true(own->sim->running);
@@ -476,6 +501,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_presets_go_on_as_they_were),
         cmocka_unit_test(random_gpus_go_on_as_they_were),
+        cmocka_unit_test(launches_that_are_not_timed_go_on_as_they_were),
         cmocka_unit_test(a_fault_and_a_reset_are_kept),
         cmocka_unit_test(a_plugin_goes_on_unless_it_holds_a_pointer),
         cmocka_unit_test(memory_that_was_never_written_takes_no_space),
