@@ -71,7 +71,8 @@ HD_API hd_replay *hd_replay_start(hd_recording *recording, hd_sim *sim,
 HD_API void hd_replay_destroy(hd_replay *replay); /* NULL is allowed; queued work is abandoned */
 
 /* Goes on to the recording's end, or pauses after about host_ms, unless that is 0. A kernel's fault
- * that the recording has too is no failure. */
+ * that the recording has too is no failure, and nor is a limit of the focus, which ends the replay.
+ */
 HD_API hd_run_result hd_replay_run(hd_replay *replay, uint32_t host_ms, hd_error *err);
 
 /* At the end: writes the options' `record`, a recording of the same calls on this simulator. */
@@ -83,7 +84,7 @@ typedef struct {
     uint64_t data_checks, data_differences; /* of what the host got: copies, its memory, printf */
     char data_difference[256];              /* the first, in words; or empty */
     char timing_difference[1024];           /* where the digests part, as well as the file tells */
-    hd_error fault;                         /* the last that the recording has too; or HD_OK */
+    hd_error fault;                         /* the last such fault or limit; or HD_OK */
 } hd_replay_verdict;
 
 /* At the end: how the replay compares with its recording. */

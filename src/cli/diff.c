@@ -88,8 +88,10 @@ static void print_row(int indent, const char *name, const json_t *a, const json_
     spell(b, second, sizeof second);
     printf("%*s%-*s %14s %14s", indent, "", NAME_COLUMNS - indent, HD_PRINTABLE(NAME_BYTES, name),
            first, second);
-    if (json_is_number(b) && json_number_value(a) != 0)
-        printf(" %+9.3g%%", 100 * (json_number_value(b) / json_number_value(a) - 1));
+    if (json_is_number(b) && json_number_value(a) != 0) {
+        double percent = 100 * (json_number_value(b) / json_number_value(a) - 1);
+        printf(fabs(percent) < 100 ? " %+9.3g%%" : " %+9.0f%%", percent);
+    }
     putchar('\n');
 }
 

@@ -39,9 +39,11 @@ static hd_run_result play(hd_replay *replay, const hd_sim *sim, const hd_run_set
 static void tell_verdict(const hd_replay_verdict *verdict, const hd_recording_info *info,
                          bool quiet)
 {
-    if (verdict->fault.status)
+    if (verdict->fault.status == HD_ERR_LIMIT)
+        hd_say("%s", verdict->fault.message);
+    else if (verdict->fault.status)
         hd_say("as in the recorded run: %s", verdict->fault.message);
-    if (info->cut_short && !quiet)
+    if (info->cut_short && verdict->fault.status != HD_ERR_LIMIT && !quiet)
         hd_say("the recorded run was cut short, with work still queued");
     if (verdict->data_differences)
         hd_say("warning: the data returned to the host differ from the recorded ones, in %" PRIu64
@@ -97,6 +99,10 @@ static int replay_command(const hd_arguments *arguments)
                                  .record = settings.record[0] ? arguments->settings.record : NULL};
     settings.record[0] = '\0'; /* the replay writes it, not a recorder */
     hd_recording *recording = hd_recording_open(arguments->operands[0], &err);
+    if (recording && !settings.has_focus) {
+        settings.has_focus = true;
+        settings.focus = hd_recording_describe(recording)->focus;
+    }
     hd_config *config = recording ? hd_replay_config(arguments, recording, &err) : NULL;
     hd_sim *sim = config ? hd_command_simulator_of(config, &settings, &err) : NULL;
     hd_replay *replay = sim ? hd_replay_start(recording, sim, &options, &err) : NULL;
@@ -114,7 +120,8 @@ const hd_command hd_command_replay = {
     .name = "replay",
     .usage = "[OPTIONS] RECORDING",
     .help = "Simulate a recording, without its program",
-    .notes = "Without --gpu, the GPU is the recorded one, and --set changes that.",
+    .notes = "Without --gpu, the GPU is the recorded one, and --set changes that.\n"
+             "Any option of what is timed replaces all the recorded ones.",
     .options = HD_GROUPS(HD_SIMULATION_OPTIONS, &hd_checkpoint_options),
     .own_size = sizeof(hd_checkpoints),
     .least_operands = 1,

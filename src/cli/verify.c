@@ -61,6 +61,10 @@ static hd_sim *create_simulator(const session *self, hd_host_options host, hd_er
         host.simd = HD_SIMD_PORTABLE;
         sim = hd_sim_create(self->config, &host, err);
     }
+    if (sim && !hd_sim_set_focus(sim, &hd_recording_describe(self->recording)->focus, err)) {
+        hd_sim_destroy(sim);
+        return NULL;
+    }
     return sim;
 }
 

@@ -105,7 +105,7 @@ static bool is_same_focus(hd_replay *replay)
 {
     hd_record *own = hd_record_start(&replay->step, 0),
               *recorded = hd_record_start(&replay->spare, 0);
-    hd_record_add_focus(own, &(hd_focus){0});
+    hd_record_add_focus(own, hd_sim_focus(replay->sim));
     hd_record_add_focus(recorded, &replay->recording->info.focus);
     return !own->broken && own->fields.count == recorded->fields.count &&
            memcmp(own->fields.items, recorded->fields.items, own->fields.count) == 0;
@@ -118,13 +118,17 @@ bool hd_replay_compare(hd_replay *replay, hd_replay_verdict *verdict, hd_error *
     if (!progress->ended)
         return hd_fail(err, HD_ERR_ARGUMENT, "a replay can be compared only at its end");
     hd_printed own = progress->printed, recorded = recording->printed;
-    bool misprints = own.lines != recorded.lines || own.sum != recorded.sum;
+    bool same_digest = !strcmp(hd_sim_totals(replay->sim).digest.hex, recording->info.digest.hex);
+    /* How much a run had printed when it was stopped depends on its timing. */
+    bool prints = (own.lines || recorded.lines) &&
+                  (same_digest || (!recording->info.cut_short && !progress->fault.status));
+    bool misprints = prints && (own.lines != recorded.lines || own.sum != recorded.sum);
     *verdict = (hd_replay_verdict){
         .same_model = recording->info.model_version == HD_MODEL_VERSION,
         .same_gpu = replay->same_gpu,
         .same_focus = is_same_focus(replay),
-        .same_digest = !strcmp(hd_sim_totals(replay->sim).digest.hex, recording->info.digest.hex),
-        .data_checks = progress->data_checks + (own.lines || recorded.lines),
+        .same_digest = same_digest,
+        .data_checks = progress->data_checks + prints,
         .data_differences = progress->data_differences + misprints,
         .fault = progress->fault,
     };

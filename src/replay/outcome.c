@@ -58,7 +58,7 @@ bool hd_outcome_open(hd_outcome *outcome, const hd_sim *sim, const char *path, h
     hd_record_add(start_with_text(outcome, HD_SETTING_RELEASE, HD_VERSION), HD_MODEL_VERSION);
     write_record(outcome, HD_SETTING_STREAM);
     write_config(outcome, &sim->config);
-    hd_record_add_focus(hd_record_start(&outcome->record, HD_SETTING_FOCUS), &(hd_focus){0});
+    hd_record_add_focus(hd_record_start(&outcome->record, HD_SETTING_FOCUS), hd_sim_focus(sim));
     write_record(outcome, HD_SETTING_STREAM);
     return true;
 }

@@ -127,6 +127,7 @@ void hd_recorder_ran(hd_recorder *recorder, hd_run_result result)
     uint64_t fields[] = {recorder->run.mark, recorder->run.polling, sim->failure.status};
     recorder->run.open = false;
     if (result == HD_RUN_FAILED) {
+        recorder->outcome.cut_short |= sim->failure.status == HD_ERR_LIMIT;
         write_wait(recorder, HD_STEP_FAIL, fields, 3);
         return;
     }

@@ -44,7 +44,8 @@ static void add_module(hd_recorder *recorder, const hd_call *call)
     hd_record_add(step, call->value);
     for (const hd_ptx_source *source = call->sources; source < call->sources + call->value;
          source++) {
-        hd_record_add_text(step, source->name, source->name ? strlen(source->name) : 0);
+        const char *name = source->name ? basename(source->name) : ""; /* folders are private */
+        hd_record_add_text(step, name, strlen(name));
         hd_data_pool_store(&recorder->pool, recorder->outcome.writer, step, source->text,
                            source->length);
     }
@@ -131,7 +132,8 @@ static void add_command(hd_recorder *recorder, const hd_stream *stream)
 
 static void add_ending(hd_recorder *recorder, hd_step_kind kind)
 {
-    recorder->outcome.cut_short = kind == HD_STEP_ABANDON && recorder->sim->busy_streams;
+    recorder->outcome.cut_short =
+        kind == HD_STEP_ABANDON && (recorder->outcome.cut_short || recorder->sim->busy_streams);
     hd_recorder_begin(recorder, kind);
     hd_recorder_write(recorder);
     recorder->all_known = recorder->commands;

@@ -240,6 +240,12 @@ static bool play_reset(hd_replay *replay, hd_record *step)
     return hd_sim_reset(replay->sim, &replay->error);
 }
 
+static bool play_profile(hd_replay *replay, hd_record *step)
+{
+    hd_sim_profile(replay->sim, hd_record_take(step));
+    return true;
+}
+
 hd_step_player *hd_player_of(uint64_t kind)
 {
     static hd_step_player *const players[HD_STEP_KINDS] = {
@@ -254,7 +260,7 @@ hd_step_player *hd_player_of(uint64_t kind)
         [HD_STEP_CALL] = play_call,        [HD_STEP_MARK] = play_mark,
         [HD_STEP_AWAIT] = play_await,      [HD_STEP_MARK_RELEASE] = play_mark_release,
         [HD_STEP_CHECK] = hd_play_check,   [HD_STEP_ABANDON] = play_abandon,
-        [HD_STEP_RESET] = play_reset,
+        [HD_STEP_RESET] = play_reset,      [HD_STEP_PROFILE] = play_profile,
     };
     return kind < HD_STEP_KINDS ? players[kind] : NULL;
 }

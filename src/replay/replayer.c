@@ -142,8 +142,13 @@ static void end_wait(hd_replay *replay, hd_run_result result)
 {
     hd_replay_progress *progress = &replay->progress;
     const hd_error *failure = &replay->sim->failure;
-    if (progress->wait.kind == HD_STEP_FAIL && result != HD_RUN_FAILED) {
-        hd_replay_note_difference(replay, "the recorded run failed, and this one did not");
+    if (failure->status == HD_ERR_LIMIT && progress->wait.failure != HD_ERR_LIMIT) {
+        progress->ended = !replay->error.status;
+        progress->fault = *failure;
+    } else if (progress->wait.kind == HD_STEP_FAIL && result != HD_RUN_FAILED) {
+        if (progress->wait.failure != HD_ERR_LIMIT)
+            hd_replay_note_difference(replay,
+                                      "the end of a wait, which failed in the recorded run");
     } else if (progress->wait.kind == HD_STEP_FAIL && failure->status == progress->wait.failure &&
                !progress->failure_explained) {
         progress->failure_explained = true;

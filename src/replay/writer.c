@@ -1,8 +1,10 @@
 /* writer.c: writing a container. It bypasses stdio, whose buffers a forked child would write again.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -18,6 +20,8 @@ enum { CAREFUL_BYTES = 1 << 20, CAREFUL_LEVEL = 3, QUICK_LEVEL = -8 };
 struct hd_writer {
     hd_output output;
     char path[PATH_MAX];
+    struct stat identity;
+    bool nameless;
     hd_error failure;
     ZSTD_CCtx *zstd;
     uint64_t checksum;
@@ -44,9 +48,56 @@ static void write_all(hd_writer *writer, const void *bytes, size_t count)
     }
 }
 
+/* The program that is being recorded may have closed the descriptor, and opened something else. */
+static bool has_its_file(hd_writer *writer)
+{
+    struct stat now;
+    if (fstat(fileno(writer->output.file), &now) == 0 && now.st_dev == writer->identity.st_dev &&
+        now.st_ino == writer->identity.st_ino)
+        return true;
+    cannot_write(writer, EBADF);
+    return false;
+}
+
+static void path_of_descriptor(char path[32], int descriptor)
+{
+    snprintf(path, 32, "/proc/self/fd/%d", descriptor);
+}
+
+/* Where the file system can, the file has no name until it is whole, so a crash leaves nothing. */
+static void take_name_away(hd_writer *writer)
+{
+    const char *temporary = writer->output.temporary, *slash = strrchr(temporary, '/');
+    char folder[PATH_MAX + 1], link[32];
+    snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash + 1 - temporary) : 0, temporary);
+    int named = fileno(writer->output.file);
+    int nameless = temporary[0] ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600) : -1;
+    if (nameless < 0)
+        return;
+    path_of_descriptor(link, nameless);
+    struct stat status;
+    writer->nameless = access(link, F_OK) == 0 && fstat(named, &status) == 0 &&
+                       fchmod(nameless, status.st_mode & 0777) == 0 &&
+                       dup3(nameless, named, O_CLOEXEC) >= 0;
+    if (writer->nameless)
+        unlink(temporary);
+    close(nameless);
+}
+
+/* Another writer in this process may have the temporary name just now. */
+static void give_name_back(hd_writer *writer)
+{
+    char link[32], *temporary = writer->output.temporary;
+    path_of_descriptor(link, fileno(writer->output.file));
+    size_t length = strlen(temporary);
+    snprintf(temporary + length, PATH_MAX - length, ".%ju", (uintmax_t)writer->identity.st_ino);
+    if (linkat(AT_FDCWD, link, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW) != 0)
+        cannot_write(writer, errno);
+}
+
 static void write_chunk(hd_writer *writer, unsigned stream, const uint8_t *bytes, uint32_t count)
 {
-    if (writer->failure.status)
+    if (writer->failure.status || !has_its_file(writer))
         return;
     hd_chunk_header header = {.stream = stream, .bytes = count, .stored_bytes = count};
     if (count) {
@@ -84,6 +135,9 @@ hd_writer *hd_writer_open(const hd_container_kind *kind, const char *path, hd_er
         free_writer(writer);
         return NULL;
     }
+    take_name_away(writer);
+    if (fstat(fileno(writer->output.file), &writer->identity) != 0)
+        cannot_write(writer, errno);
     hd_file_header header = {.version = kind->version};
     memcpy(header.magic, kind->magic, sizeof header.magic);
     writer->checksum = hd_first_checksum(&header);
@@ -137,6 +191,8 @@ bool hd_writer_commit(hd_writer *writer, hd_error *err)
             write_chunk(writer, stream, writer->waiting[stream], rest);
     }
     write_chunk(writer, HD_END_OF_FILE, writer->packed, 0);
+    if (writer->nameless && !writer->failure.status)
+        give_name_back(writer);
     if (writer->failure.status) {
         if (err)
             *err = writer->failure;
