@@ -19,6 +19,9 @@ add_compile_options(
   -ffp-contract=off     # a fused multiply-add would make results depend on the host
   -fno-strict-aliasing  # a register row is read as whatever type the op has
   -fno-math-errno)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_compile_options(-msse4.2 -mpopcnt -mprfchw) # which every host since 2011 runs
+endif()
 if(HEDDLE_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -13,6 +13,20 @@
 
 enum { HD_HOST_LINE = 64 }; /* bytes in a line of the host's caches */
 
+/* Starts bringing some bytes, which need not be valid memory, into the host's caches. */
+static HD_ALWAYS_INLINE void hd_preload(const void *start, size_t bytes)
+{
+#pragma GCC unroll 8
+    for (size_t at = 0; at < bytes; at += HD_HOST_LINE)
+        __builtin_prefetch((const char *)start + at);
+}
+
+/* The same for one line that is to be written. */
+static HD_ALWAYS_INLINE void hd_preload_to_write(const void *line)
+{
+    __builtin_prefetch(line, 1);
+}
+
 /* Visits the set bits of mask, lowest first. mask is read once. */
 #define HD_FOR_EACH_BIT(bit, mask)                           \
     for (uint64_t bit##_rest = (mask), bit = 0; /* NOLINT */ \
@@ -43,14 +57,7 @@ static inline unsigned hd_last_bit(uint64_t mask)
 
 static inline unsigned hd_count_bits(uint64_t mask)
 {
-#if defined(__x86_64__) && !defined(__POPCNT__)
-    /* Without the instruction the builtin is a library call. */
-    mask -= (mask >> 1) & 0x5555555555555555U;
-    mask = (mask & 0x3333333333333333U) + ((mask >> 2) & 0x3333333333333333U);
-    return (unsigned)((((mask + (mask >> 4)) & 0x0f0f0f0f0f0f0f0fU) * 0x0101010101010101U) >> 56);
-#else
     return (unsigned)__builtin_popcountll(mask);
-#endif
 }
 
 /* Whether the set bits are all neighbours. */

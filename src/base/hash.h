@@ -18,3 +18,40 @@ static inline void hd_hash_add_number(hd_hash *hash, uint64_t number)
 {
     hd_hash_add(hash, &number, sizeof number);
 }
+
+enum { HD_BATCH_BYTES = 1024, HD_MOST_ITEM_BYTES = 192 };
+
+/* The same hash, for many short records. They are written in place and hashed a batch at a time. */
+typedef struct {
+    uint32_t count;
+    unsigned char waiting[HD_BATCH_BYTES + HD_MOST_ITEM_BYTES];
+    hd_hash hash;
+} hd_batched_hash;
+
+static inline void hd_batched_reset(hd_batched_hash *batched)
+{
+    batched->count = 0;
+    hd_hash_reset(&batched->hash);
+}
+
+/* Where the next record goes. hd_batched_add then takes it in. */
+static inline unsigned char *hd_batched_room(hd_batched_hash *batched)
+{
+    return batched->waiting + batched->count;
+}
+
+static inline void hd_batched_add(hd_batched_hash *batched, size_t bytes)
+{
+    batched->count += bytes;
+    if (batched->count < HD_BATCH_BYTES)
+        return;
+    hd_hash_add(&batched->hash, batched->waiting, batched->count);
+    batched->count = 0;
+}
+
+static inline hd_digest hd_batched_digest(const hd_batched_hash *batched)
+{
+    hd_hash all = batched->hash;
+    hd_hash_add(&all, batched->waiting, batched->count);
+    return hd_hash_digest(&all);
+}

@@ -12,8 +12,8 @@ void hd_keep_pool(hd_archive *archive, hd_pool *pool)
 
 void hd_keep_tags(hd_archive *archive, hd_tags *tags)
 {
-    HD_KEEP(archive, tags, HD_APART(tags->words));
-    HD_KEEP_ITEMS(archive, tags->words, (size_t)(hd_tags_keys(tags, tags->sets) - tags->words));
+    HD_KEEP(archive, tags, HD_APART(tags->bytes));
+    HD_KEEP_ITEMS(archive, tags->bytes, (size_t)tags->sets * tags->set_bytes);
 }
 
 void hd_keep_rings(hd_archive *archive, hd_ring *rings, size_t count, size_t item_bytes)

@@ -2,21 +2,20 @@
 
 #include <string.h>
 
-static size_t word_count(const hd_tags *tags)
+bool hd_tags_init_noted(hd_tags *tags, uint32_t lines, uint32_t ways, size_t note_bytes,
+                        hd_arena *arena)
 {
-    return (size_t)tags->sets * tags->stride * 2;
-}
-
-bool hd_tags_init(hd_tags *tags, uint32_t lines, uint32_t ways, hd_arena *arena)
-{
-    *tags = (hd_tags){.sets = lines / ways, .ways = ways, .stride = hd_round_up(ways, 4)};
-    tags->words = HD_ARENA_NEW(arena, uint32_t, word_count(tags));
-    return tags->words != NULL;
+    *tags = (hd_tags){.sets = lines / ways, .ways = ways};
+    tags->ranks_at = hd_round_up(ways, HD_KEYS_AT_ONCE) * sizeof(uint32_t);
+    tags->notes_at = tags->ranks_at + hd_round_up(ways, HD_RANKS_AT_ONCE);
+    tags->set_bytes = hd_round_up(tags->notes_at + ways * note_bytes, HD_HOST_LINE);
+    tags->bytes = hd_arena_alloc(arena, tags->sets, tags->set_bytes);
+    return tags->bytes != NULL;
 }
 
 void hd_tags_clear(hd_tags *tags)
 {
-    if (tags->clock)
-        memset(tags->words, 0, word_count(tags) * sizeof *tags->words);
-    tags->clock = 0;
+    if (tags->used)
+        memset(tags->bytes, 0, (size_t)tags->sets * tags->set_bytes);
+    tags->used = false;
 }

@@ -1,5 +1,6 @@
-/* tags.h: the tags of a set-associative cache with LRU replacement. What a line holds is the
- * caller's, in an array indexed by slot. Key 0 marks an empty way, and cannot be stored. */
+/* tags.h: the tags of a set-associative cache with LRU replacement. Key 0 marks an empty way, and
+ * cannot be stored. A way may have a few bytes of notes, which share a host line with its set's
+ * keys; anything larger is the caller's, in an array indexed by slot. */
 #pragma once
 
 #include "base/arena.h"
@@ -12,15 +13,26 @@
 
 #define HD_NO_SLOT UINT32_MAX
 
+enum { HD_MAX_WAYS = 64, HD_KEYS_AT_ONCE = 8, HD_RANKS_AT_ONCE = 16 };
+
+/* A set is its keys, then a rank for each way, then the notes. The most recently used way has the
+ * rank ways - 1, and an empty one has 0. All zero is empty. */
 typedef struct {
-    uint32_t *words; /* for each set, `stride` keys and then the time each was last used */
-    uint32_t sets, ways, stride;
-    uint32_t clock;
+    uint8_t *bytes;
+    uint32_t sets, ways;
+    uint16_t ranks_at, notes_at, set_bytes;
+    bool used; /* since it was cleared */
 } hd_tags;
 
 /* Rounds the lines down to whole sets, of which there must be one. False on no memory. */
-bool hd_tags_init(hd_tags *tags, uint32_t lines, uint32_t ways, hd_arena *arena);
-void hd_tags_clear(hd_tags *tags);
+bool hd_tags_init_noted(hd_tags *tags, uint32_t lines, uint32_t ways, size_t note_bytes,
+                        hd_arena *arena);
+void hd_tags_clear(hd_tags *tags); /* the notes too */
+
+static inline bool hd_tags_init(hd_tags *tags, uint32_t lines, uint32_t ways, hd_arena *arena)
+{
+    return hd_tags_init_noted(tags, lines, ways, 0, arena);
+}
 
 static inline uint32_t hd_tags_slots(const hd_tags *tags)
 {
@@ -34,7 +46,18 @@ static inline uint32_t hd_tags_set(const hd_tags *tags, uint32_t number)
 
 static inline uint32_t *hd_tags_keys(const hd_tags *tags, uint32_t set)
 {
-    return tags->words + (size_t)set * tags->stride * 2;
+    return (uint32_t *)(tags->bytes + (size_t)set * tags->set_bytes);
+}
+
+static inline uint8_t *hd_tags_ranks(const hd_tags *tags, uint32_t set)
+{
+    return (uint8_t *)hd_tags_keys(tags, set) + tags->ranks_at;
+}
+
+/* By way. */
+static inline void *hd_tags_notes(const hd_tags *tags, uint32_t set)
+{
+    return (uint8_t *)hd_tags_keys(tags, set) + tags->notes_at;
 }
 
 static inline uint32_t hd_tags_slot(const hd_tags *tags, uint32_t set, uint32_t way)
@@ -42,38 +65,102 @@ static inline uint32_t hd_tags_slot(const hd_tags *tags, uint32_t set, uint32_t 
     return set * tags->ways + way;
 }
 
+/* A set and a way in one number, which unlike a slot comes apart without a division. */
+typedef uint32_t hd_spot;
+
+static inline hd_spot hd_spot_at(uint32_t set, uint32_t way)
+{
+    return set * HD_MAX_WAYS + way;
+}
+
+static inline uint32_t hd_spot_set(hd_spot spot)
+{
+    return spot / HD_MAX_WAYS;
+}
+
+static inline uint32_t hd_spot_way(hd_spot spot)
+{
+    return spot % HD_MAX_WAYS;
+}
+
+static inline uint32_t hd_spot_slot(const hd_tags *tags, hd_spot spot)
+{
+    return hd_tags_slot(tags, hd_spot_set(spot), hd_spot_way(spot));
+}
+
+/* These three work on HD_KEYS_AT_ONCE keys, or HD_RANKS_AT_ONCE ranks. */
+#if defined(__SSE2__)
+static inline uint64_t hd_keys_equal(const uint32_t *keys, uint32_t key)
+{
+    const __m128i *four = (const __m128i *)keys, wanted = _mm_set1_epi32((int)key);
+    __m128i equal =
+        _mm_packs_epi32(_mm_cmpeq_epi32(four[0], wanted), _mm_cmpeq_epi32(four[1], wanted));
+    return (uint32_t)_mm_movemask_epi8(_mm_packs_epi16(equal, _mm_setzero_si128()));
+}
+
+static inline uint64_t hd_ranks_zero(const uint8_t *ranks)
+{
+    return (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(*(const __m128i *)ranks, (__m128i){0}));
+}
+
+static inline void hd_ranks_lower(uint8_t *ranks, uint8_t above)
+{
+    __m128i *all = (__m128i *)ranks;
+    *all = _mm_add_epi8(*all, _mm_cmpgt_epi8(*all, _mm_set1_epi8((char)above)));
+}
+#else
+static inline uint64_t hd_keys_equal(const uint32_t *keys, uint32_t key)
+{
+    uint64_t equal = 0;
+    for (unsigned way = 0; way < HD_KEYS_AT_ONCE; way++)
+        equal |= (uint64_t)(keys[way] == key) << way;
+    return equal;
+}
+
+static inline uint64_t hd_ranks_zero(const uint8_t *ranks)
+{
+    uint64_t zero = 0;
+    for (unsigned way = 0; way < HD_RANKS_AT_ONCE; way++)
+        zero |= (uint64_t)!ranks[way] << way;
+    return zero;
+}
+
+static inline void hd_ranks_lower(uint8_t *ranks, uint8_t above)
+{
+    for (unsigned way = 0; way < HD_RANKS_AT_ONCE; way++)
+        ranks[way] -= ranks[way] > above;
+}
+#endif
+
 /* Returns the key's way, or HD_NO_SLOT. */
-static inline uint32_t hd_tags_find(const hd_tags *tags, uint32_t set, uint32_t key)
+static HD_ALWAYS_INLINE uint32_t hd_tags_find(const hd_tags *tags, uint32_t set, uint32_t key)
 {
     const uint32_t *keys = hd_tags_keys(tags, set);
-    uint64_t matches = 0;
-#if defined(__SSE2__)
-    __m128i wanted = _mm_set1_epi32((int)key);
-    for (uint32_t way = 0; way < tags->stride; way += 4) {
-        __m128i equal = _mm_cmpeq_epi32(_mm_loadu_si128((const __m128i *)(keys + way)), wanted);
-        matches |= (uint64_t)_mm_movemask_ps(_mm_castsi128_ps(equal)) << way;
-    }
-#else
-    for (uint32_t way = 0; way < tags->ways; way++)
-        matches |= (uint64_t)(keys[way] == key) << way;
-#endif
+    uint64_t matches = hd_keys_equal(keys, key);
+    for (uint32_t way = HD_KEYS_AT_ONCE; way < tags->ways; way += HD_KEYS_AT_ONCE)
+        matches |= hd_keys_equal(keys + way, key) << way;
     return matches ? hd_first_bit(matches) : HD_NO_SLOT;
 }
 
 /* Stores the key in that way, as the most recently used. */
-static inline void hd_tags_use(hd_tags *tags, uint32_t set, uint32_t way, uint32_t key)
+static HD_ALWAYS_INLINE void hd_tags_use(hd_tags *tags, uint32_t set, uint32_t way, uint32_t key)
 {
-    uint32_t *keys = hd_tags_keys(tags, set);
+    uint32_t *keys = hd_tags_keys(tags, set), ways = tags->ways;
+    uint8_t *ranks = hd_tags_ranks(tags, set), rank = ranks[way];
+    hd_ranks_lower(ranks, rank);
+    for (uint32_t first = HD_RANKS_AT_ONCE; HD_UNLIKELY(first < ways); first += HD_RANKS_AT_ONCE)
+        hd_ranks_lower(ranks + first, rank);
+    ranks[way] = ways - 1;
     keys[way] = key;
-    keys[tags->stride + way] = ++tags->clock;
+    tags->used = true;
 }
 
 /* The least recently used way. */
-static inline uint32_t hd_tags_victim(const hd_tags *tags, uint32_t set)
+static HD_ALWAYS_INLINE uint32_t hd_tags_victim(const hd_tags *tags, uint32_t set)
 {
-    const uint32_t *used = hd_tags_keys(tags, set) + tags->stride;
-    uint64_t oldest = 0; /* age above way, so that one maximum finds both */
-    for (uint32_t way = 0; way < tags->ways; way++)
-        oldest = hd_max(oldest, (uint64_t)(tags->clock - used[way]) << 32 | way);
-    return (uint32_t)oldest;
+    const uint8_t *ranks = hd_tags_ranks(tags, set);
+    uint64_t lowest = hd_ranks_zero(ranks);
+    for (uint32_t way = HD_RANKS_AT_ONCE; HD_UNLIKELY(way < tags->ways); way += HD_RANKS_AT_ONCE)
+        lowest |= hd_ranks_zero(ranks + way) << way;
+    return hd_last_bit(lowest & UINT64_MAX >> (HD_MAX_WAYS - tags->ways));
 }

@@ -25,24 +25,32 @@ static void refuse(hd_cu *cu, const hd_access *access, unsigned lane, uint64_t a
     cu->fault.bytes = access->data.bytes;
 }
 
-static void results_at(hd_cu *cu, const hd_access *access, hd_cycle ready)
+static HD_ALWAYS_INLINE void results_at(hd_cu *cu, const hd_access *access, hd_cycle ready)
 {
     hd_cu_results_at(cu, access->wave, access->op, hd_wave_lanes(access->lanes, access->warp),
                      hd_stamp_at(ready, HD_STALL_SHARED));
 }
 
+static HD_NOINLINE void refuse_outside(hd_cu *cu, const hd_access *access, uint64_t window,
+                                       uint64_t size, const hd_spread *spread)
+{
+    HD_FOR_EACH_BIT (lane, access->lanes) {
+        if (is_misaligned(access, spread->at[lane]) ||
+            (uint64_t)spread->at[lane] + access->data.bytes > size)
+            refuse(cu, access, lane, window + spread->at[lane]);
+    }
+}
+
 /* Checks 32-bit addresses against a space of the given size. */
-static bool survey(hd_cu *cu, const hd_access *access, const uint32_t *addresses, int32_t offset,
-                   uint64_t window, uint64_t size, hd_spread *spread)
+static HD_ALWAYS_INLINE bool survey(hd_cu *cu, const hd_access *access, const uint32_t *addresses,
+                                    int32_t offset, uint64_t window, uint64_t size,
+                                    hd_spread *spread)
 {
     unsigned bytes = access->data.bytes;
     if (HD_LIKELY(cu->lanes->survey(addresses, offset, access->lanes, bytes, spread) &&
                   (uint64_t)spread->most + bytes <= size))
         return true;
-    HD_FOR_EACH_BIT (lane, access->lanes) {
-        if (is_misaligned(access, spread->at[lane]) || (uint64_t)spread->at[lane] + bytes > size)
-            refuse(cu, access, lane, window + spread->at[lane]);
-    }
+    refuse_outside(cu, access, window, size, spread);
     return false;
 }
 
@@ -53,7 +61,8 @@ bool hd_cu_survey_shared(hd_cu *cu, const hd_access *access, const uint32_t *add
                   spread);
 }
 
-static void transfer(hd_cu *cu, const hd_access *access, uint8_t *memory, const hd_spread *spread)
+static HD_ALWAYS_INLINE void transfer(hd_cu *cu, const hd_access *access, uint8_t *memory,
+                                      const hd_spread *spread)
 {
     if (access->kind == HD_REQUEST_LOAD) {
         cu->lanes->load(&access->data, memory, spread, access->lanes);
@@ -63,30 +72,46 @@ static void transfer(hd_cu *cu, const hd_access *access, uint8_t *memory, const 
     }
 }
 
-/* Updates in lane order, and returns the most that fell on one bank. */
-static uint32_t update_shared(hd_cu *cu, const hd_access *access, uint8_t *memory,
-                              const hd_spread *spread)
+/* Updates in lane order, and returns the most that fell on one bank. `counts` is a constant: the
+ * atomic is an addition of words, as most are. */
+static HD_ALWAYS_INLINE uint32_t update_lanes(hd_cu *cu, const hd_access *access, uint8_t *memory,
+                                              const hd_spread *spread, bool counts)
 {
     const hd_mods *mods = &access->op->mods;
-    unsigned bytes = access->data.bytes;
+    unsigned bytes = counts ? 4 : access->data.bytes;
+    const void *operands = access->data.rows[0];
+    void *result = access->result;
     uint32_t last_bank = cu->config->shared_banks - 1;
     uint8_t depth[64] = {0};
-    uint32_t deepest = 0;
     uint64_t changes = 0;
     HD_FOR_EACH_BIT (lane, access->lanes) {
-        uint8_t *cell = memory + spread->at[lane];
-        uint64_t old = hd_get_bytes(cell, bytes);
-        uint64_t value = hd_atomic_result(mods->atomic, mods->type, false, old,
-                                          hd_get_lane(access->data.rows[0], lane, bytes),
-                                          hd_get_lane(access->data.rows[1], lane, bytes));
-        hd_put_bytes(cell, bytes, value);
-        if (access->result)
-            hd_set_lane(access->result, lane, bytes, old);
+        uint32_t at = spread->at[lane];
+        uint64_t old = hd_get_bytes(memory + at, bytes),
+                 operand = hd_get_lane(operands, lane, bytes);
+        uint64_t value = counts ? (uint32_t)(old + operand)
+                                : hd_atomic_result(mods->atomic, mods->type, false, old, operand,
+                                                   hd_get_lane(access->data.rows[1], lane, bytes));
+        hd_put_bytes(memory + at, bytes, value);
+        if (result)
+            hd_set_lane(result, lane, bytes, old);
         changes |= value ^ old;
-        deepest = hd_max(deepest, ++depth[spread->at[lane] / 4 & last_bank]);
+        depth[at / 4 & last_bank]++;
     }
     cu->progressed |= changes != 0;
+    uint8_t deepest = 0;
+    for (size_t bank = 0; bank < sizeof depth; bank++)
+        deepest = depth[bank] > deepest ? depth[bank] : deepest;
     return deepest;
+}
+
+static HD_NOINLINE uint32_t update_shared(hd_cu *cu, const hd_access *access, uint8_t *memory,
+                                          const hd_spread *spread)
+{
+    const hd_mods *mods = &access->op->mods;
+    if (mods->atomic == HD_ATOMIC_ADD && access->data.bytes == 4 &&
+        !hd_type_table[mods->type].is_float)
+        return update_lanes(cu, access, memory, spread, true);
+    return update_lanes(cu, access, memory, spread, false);
 }
 
 static void keep_order(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, hd_cycle done)
@@ -100,7 +125,8 @@ static void keep_order(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, hd_cycle done)
     }
 }
 
-static hd_cycle pass_through_banks(hd_cu *cu, const hd_cu_wave *wave, uint32_t passes)
+static HD_ALWAYS_INLINE hd_cycle pass_through_banks(hd_cu *cu, const hd_cu_wave *wave,
+                                                    uint32_t passes)
 {
     const hd_config *config = cu->config;
     hd_cycle *sub_core_free = &cu->sub_core_free[wave->scheduler];
@@ -111,8 +137,8 @@ static hd_cycle pass_through_banks(hd_cu *cu, const hd_cu_wave *wave, uint32_t p
            config->shared_latency;
 }
 
-hd_cycle hd_cu_shared_access(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, uint32_t passes,
-                             uint32_t bytes)
+static HD_ALWAYS_INLINE hd_cycle time_shared(hd_cu *cu, hd_cu_wave *wave, uint32_t pc,
+                                             uint32_t passes, uint32_t bytes)
 {
     hd_cycle done = HD_UNLIKELY(cu->lds) ? hd_cu_lds_serve(cu, wave, pc, passes, bytes)
                                          : pass_through_banks(cu, wave, passes);
@@ -124,11 +150,19 @@ hd_cycle hd_cu_shared_access(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, uint32_t 
     return done;
 }
 
-static void access_shared(hd_cu *cu, const hd_access *access, const uint32_t *addresses)
+hd_cycle hd_cu_shared_access(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, uint32_t passes,
+                             uint32_t bytes)
+{
+    return time_shared(cu, wave, pc, passes, bytes);
+}
+
+static HD_ALWAYS_INLINE void access_shared(hd_cu *cu, const hd_access *access,
+                                           const uint32_t *addresses)
 {
     const hd_block *block = access->wave->wave.block;
     hd_spread spread;
-    if (!hd_cu_survey_shared(cu, access, addresses, access->op->offset, &spread))
+    if (!survey(cu, access, addresses, access->op->offset, HD_SHARED_WINDOW,
+                block->grid->shared_bytes, &spread))
         return;
     uint32_t passes = 0;
     if (access->kind == HD_REQUEST_ATOMIC)
@@ -145,12 +179,12 @@ static void access_shared(hd_cu *cu, const hd_access *access, const uint32_t *ad
         passes = cu->lanes->conflicts(&spread, access->data.bytes, cu->config->shared_banks);
     /* Registers take 8 bytes a lane in a pass, even if all lanes read one address. */
     passes = hd_max(passes, access->data.bytes / sizeof(uint64_t));
-    results_at(cu, access, hd_cu_shared_access(cu, access->wave, access->pc, passes, 0));
+    results_at(cu, access, time_shared(cu, access->wave, access->pc, passes, 0));
 }
 
 /* The constant cache serves one address a cycle. Parameters are read through it too. */
-static void access_constant(hd_cu *cu, const hd_access *access, const uint32_t *addresses,
-                            bool params)
+static HD_NOINLINE void access_constant(hd_cu *cu, const hd_access *access,
+                                        const uint32_t *addresses, bool params)
 {
     const hd_grid *grid = grid_of(access);
     const hd_program *program = grid->code->program;
@@ -197,14 +231,14 @@ static void time_local(hd_cu *cu, const hd_access *access, const hd_spread *spre
         addresses[lane] = HD_LOCAL_TRAFFIC_BASE + (start + offset) % region_bytes;
     }
     hd_job *job = cu->next_job;
-    cu->lanes->coalesce(addresses, 0, access->lanes, cell, &job->spread, &job->lines);
+    cu->lanes->coalesce(addresses, 0, access->lanes, cell, &job->lines);
     job->access = *access;
     job->access.only_timed = true;
     access->wave->counters[HD_LOCAL_ACCESSES]++;
     hd_cu_start_job(cu, job);
 }
 
-static void access_local(hd_cu *cu, const hd_access *access, const uint32_t *addresses)
+static HD_NOINLINE void access_local(hd_cu *cu, const hd_access *access, const uint32_t *addresses)
 {
     size_t thread_bytes = grid_of(access)->local_bytes;
     hd_spread spread;
@@ -225,7 +259,7 @@ static HD_NOINLINE bool check_lanes(hd_cu *cu, const hd_job *job, const hd_line_
 {
     hd_range reach = {0, 0};
     HD_FOR_EACH_BIT (lane, line->lanes) {
-        uint64_t address = hd_line_address(line->line) + job->spread.at[lane];
+        uint64_t address = hd_line_address(line->line) + job->lines.offsets.at[lane];
         if (address < reach.first || address >= reach.end)
             reach = hd_allocations_reach(cu->allocations, address);
         bool is_copy = job->access.op->code == HD_OP_COPY;
@@ -242,13 +276,15 @@ static HD_NOINLINE bool check_lanes(hd_cu *cu, const hd_job *job, const hd_line_
 }
 
 /* Returns false, having done nothing, if an address is misaligned or not a global one. */
-static bool try_global(hd_cu *cu, const hd_access *access, const uint64_t *addresses)
+static HD_ALWAYS_INLINE bool try_global(hd_cu *cu, const hd_access *access,
+                                        const uint64_t *addresses)
 {
     hd_job *job = cu->next_job;
     if (!cu->lanes->coalesce(addresses, access->op->offset, access->lanes, access->data.bytes,
-                             &job->spread, &job->lines))
+                             &job->lines))
         return false;
-    job->access = *access;
+    if (access != &job->access)
+        job->access = *access;
 
     if (HD_UNLIKELY(cu->frees_seen != cu->allocations->frees)) {
         cu->frees_seen = cu->allocations->frees;
@@ -302,7 +338,8 @@ static bool take_window(hd_access *part, hd_access *rest, const uint64_t *addres
     return part->lanes != 0;
 }
 
-static void access_generic(hd_cu *cu, const hd_access *access, const uint64_t *addresses)
+static HD_NOINLINE void access_generic(hd_cu *cu, const hd_access *access,
+                                       const uint64_t *addresses)
 {
     if (try_global(cu, access, addresses))
         return;
@@ -321,73 +358,67 @@ static void access_generic(hd_cu *cu, const hd_access *access, const uint64_t *a
         hd_cu_access_global(cu, &rest, addresses);
 }
 
-static void find_registers(hd_access *access, const hd_step *step, const hd_banks *banks)
+static HD_ALWAYS_INLINE void find_registers(hd_access *access, const hd_step *step,
+                                            const hd_banks *banks)
 {
     const hd_op *op = access->op;
-    uint32_t traits = hd_op_table[op->code].traits;
     hd_elements *data = &access->data;
-    data->type = op->mods.type;
-    if (traits & HD_READS && traits & HD_WRITES) {
+    unsigned count = 1;
+    if (step->moves == (HD_STEP_READS | HD_STEP_WRITES)) {
         access->kind = HD_REQUEST_ATOMIC;
         access->result = op->result_count ? hd_row(banks, step->result) : NULL;
-        data->count = 1;
         data->rows[0] = hd_row(banks, step->sources[1]);
         data->rows[1] = hd_row(banks, step->sources[op->source_count - 1]);
     } else {
-        access->kind = traits & HD_WRITES ? HD_REQUEST_STORE : HD_REQUEST_LOAD;
-        data->count = op->mods.count;
-        const hd_ref *refs = step->operands + (access->kind == HD_REQUEST_STORE);
-        for (unsigned i = 0; i < data->count; i++)
-            data->rows[i] = hd_row(banks, refs[i]);
+        bool stores = step->moves == HD_STEP_WRITES;
+        access->kind = stores ? HD_REQUEST_STORE : HD_REQUEST_LOAD;
+        count = step->mods.count;
+        for (unsigned i = 0; i < count; i++)
+            data->rows[i] = hd_row(banks, step->operands[stores + i]);
     }
-    data->bytes = data->count * hd_type_table[data->type].bytes;
+    data->type = step->mods.type;
+    data->count = count;
+    data->bytes = count * hd_type_table[step->mods.type].bytes;
+}
+
+static HD_ALWAYS_INLINE void access_warp(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, unsigned warp,
+                                         uint32_t lanes)
+{
+    const hd_step *step = &wave->wave.code->steps[pc];
+    hd_access own, *access = step->route == HD_ROUTE_GLOBAL ? &cu->next_job->access : &own;
+    *access = (hd_access){.wave = wave,
+                          .op = step->op,
+                          .pc = pc,
+                          .lanes = lanes,
+                          .warp = warp,
+                          .kernel = wave->kernel};
+    if (HD_UNLIKELY(step->route < HD_ROUTE_GLOBAL)) {
+        if (step->route == HD_ROUTE_COPY)
+            hd_cu_copy(cu, access, step);
+        else
+            hd_cu_texture(cu, access);
+        return;
+    }
+    find_registers(access, step, &wave->wave.banks[warp]);
+    const void *addresses = hd_row(&wave->wave.banks[warp], step->sources[0]);
+    if (step->route == HD_ROUTE_GLOBAL)
+        hd_cu_access_global(cu, access, addresses);
+    else if (step->route == HD_ROUTE_SHARED)
+        access_shared(cu, access, addresses);
+    else if (step->route == HD_ROUTE_LOCAL)
+        access_local(cu, access, addresses);
+    else if (step->route == HD_ROUTE_GENERIC)
+        access_generic(cu, access, addresses);
+    else
+        access_constant(cu, access, addresses, step->route == HD_ROUTE_PARAM);
 }
 
 void hd_cu_access(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, hd_lanes active)
 {
-    const hd_step *step = &wave->wave.code->steps[pc];
     cu->spaces_used = 0;
     for (unsigned warp = 0; active; warp++, active >>= HD_WARP_LANES) {
-        if (!(uint32_t)active)
-            continue;
-        hd_access access = {.wave = wave,
-                            .op = &wave->wave.code->program->ops[pc],
-                            .pc = pc,
-                            .lanes = (uint32_t)active,
-                            .warp = warp,
-                            .kernel = wave->kernel};
-        if (HD_UNLIKELY(access.op->code == HD_OP_COPY || access.op->code == HD_OP_COPY_ARRIVE)) {
-            hd_cu_copy(cu, &access, step);
-            continue;
-        }
-        if (HD_UNLIKELY(hd_op_table[access.op->code].traits & HD_TEXTURED)) {
-            hd_cu_texture(cu, &access);
-            continue;
-        }
-        find_registers(&access, step, &wave->wave.banks[warp]);
-        const void *addresses = hd_row(&wave->wave.banks[warp], step->sources[0]);
-        switch (access.op->code) {
-        case HD_OP_LDG:
-        case HD_OP_STG:
-        case HD_OP_ATOMG:
-            hd_cu_access_global(cu, &access, addresses);
-            break;
-        case HD_OP_LDS:
-        case HD_OP_STS:
-        case HD_OP_ATOMS:
-            access_shared(cu, &access, addresses);
-            break;
-        case HD_OP_LDL:
-        case HD_OP_STL:
-            access_local(cu, &access, addresses);
-            break;
-        case HD_OP_LDC:
-        case HD_OP_LDP:
-            access_constant(cu, &access, addresses, access.op->code == HD_OP_LDP);
-            break;
-        default:
-            access_generic(cu, &access, addresses);
-        }
+        if ((uint32_t)active)
+            access_warp(cu, wave, pc, warp, (uint32_t)active);
     }
     if (HD_LIKELY(!cu->detailed))
         return;

@@ -21,7 +21,8 @@ static hd_stamp after_branch(const hd_cu *cu)
     return hd_stamp_at(cu->now + cu->config->cu_branch_cycles, HD_STALL_DEPENDENCY);
 }
 
-static void branch(hd_cu *cu, hd_cu_wave *wave, hd_split *split, hd_lanes taken, hd_stamp done)
+static HD_ALWAYS_INLINE void branch(hd_cu *cu, hd_cu_wave *wave, hd_split *split, hd_lanes taken,
+                                    hd_stamp done)
 {
     const hd_op *op = hd_split_op(&wave->wave, split);
     bool diverged = false;
@@ -120,7 +121,7 @@ static uint64_t dispatch(hd_cu *cu, hd_cu_wave *wave, hd_split *split, hd_lanes 
 {
     hd_opcode code = hd_split_op(&wave->wave, split)->code;
     hd_stamp done = hd_stamp_at(cu->now, 0) + wave->ops[split->pc].delay;
-    if (code == HD_OP_BRA || code == HD_OP_BRX) {
+    if (code == HD_OP_BRX) {
         branch(cu, wave, split, active, done);
         return 0;
     }
@@ -165,6 +166,15 @@ static uint64_t dispatch(hd_cu *cu, hd_cu_wave *wave, hd_split *split, hd_lanes 
         gather(cu, wave, split, done);
     }
     return 0;
+}
+
+void hd_cu_branch(hd_cu *cu, hd_cu_wave *wave, hd_split *split, hd_lanes taken)
+{
+    branch(cu, wave, split, taken, hd_stamp_at(cu->now, 0) + wave->ops[split->pc].delay);
+    if (wave->wave.split_count == 1 && split->pc != split->stop_pc)
+        hd_cu_reschedule(cu, wave);
+    else
+        hd_cu_settle(cu, wave);
 }
 
 void hd_cu_control(hd_cu *cu, hd_cu_wave *wave, hd_split *split, hd_lanes active)

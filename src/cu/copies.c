@@ -53,15 +53,15 @@ void hd_cu_commit_copies(hd_cu *cu, hd_cu_wave *wave)
 }
 
 void hd_cu_land_copy(hd_cu *cu, const hd_access *access, const uint8_t *line,
-                     const hd_spread *spread, uint32_t lanes)
+                     const hd_offsets *offsets, uint32_t lanes)
 {
     const hd_copy *copy = access->copy;
     uint8_t *shared = access->wave->wave.block->shared;
     HD_FOR_EACH_BIT (lane, lanes) {
         if (HD_LIKELY(copy->bytes[lane] == HD_MAX_ACCESS_BYTES))
-            memcpy(shared + copy->to[lane], line + spread->at[lane], HD_MAX_ACCESS_BYTES);
+            memcpy(shared + copy->to[lane], line + offsets->at[lane], HD_MAX_ACCESS_BYTES);
         else
-            memcpy(shared + copy->to[lane], line + spread->at[lane], copy->bytes[lane]);
+            memcpy(shared + copy->to[lane], line + offsets->at[lane], copy->bytes[lane]);
     }
     cu->progressed = true;
 }

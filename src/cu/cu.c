@@ -12,6 +12,7 @@ static bool make_memory_pipe(hd_cu *cu, hd_arena *arena)
     cu->shared_free = &cu->lsu_free;
     cu->next_job = cu->jobs;
     cu->free_mshrs = config->l1_mshrs;
+    cu->free_waiters = waiters;
     cu->oldest_store = cu->newest_store = HD_NONE;
     cu->requests =
         HD_ARENA_NEW(arena, hd_request, config->icnt_credits + hd_cu_pipeline_requests(config));
@@ -82,6 +83,7 @@ hd_cu *hd_cu_create(uint32_t index, hd_cu_context context, hd_arena *arena)
     cu->scheduler_count = context.config->cu_schedulers;
     for (unsigned slot = 0; slot < HD_MAX_WAVES; slot++)
         cu->schedulers[slot % cu->scheduler_count].waves |= hd_bit(slot);
+    hd_ages_init(&cu->ages, context.config->cu_issue_period ? 1 : cu->scheduler_count);
     if (!make_parts(cu, arena))
         return NULL;
     start_policies(cu, context.policies);

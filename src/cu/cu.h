@@ -43,6 +43,11 @@ void hd_cu_release(hd_cu *cu);
 /* How many CUs must be stepped together, a power of two; or 0 if they are plain ones. */
 uint32_t hd_cluster_cus(const hd_config *config);
 
+/* Prepares for a step by preloading what it will touch. Each stage, from 0 up, reads what the one
+ * before has preloaded, so other work should come between them. They also collect the mail. */
+enum { HD_CU_STAGES = 5 };
+void hd_cu_look_ahead(hd_cu *cu, unsigned stage, hd_cycle end, bool has_mail);
+
 /* For a plain CU. Simulates the cycles before `end`, and returns the next in which it has anything
  * to do. Room for new waves comes from the arena, which must last as long as the CU. */
 hd_cycle hd_cu_step(hd_cu *cu, hd_cycle end, bool has_mail, hd_post *post, hd_arena *arena);

@@ -222,7 +222,7 @@ void hd_cu_fetch(hd_cu *cu)
 {
     for (uint64_t wanting = cu->wanting_fetch; wanting;) {
         uint64_t waves = cu->schedulers[cu->waves[hd_first_bit(wanting)]->scheduler].waves;
-        start_fetch(cu, hd_oldest_wave(cu->older, wanting & waves));
+        start_fetch(cu, hd_oldest(&cu->ages, wanting & waves));
         wanting &= ~waves;
     }
 }

@@ -49,81 +49,97 @@ static void finish(hd_cu *cu, const hd_access *access, hd_cycle ready)
     }
 }
 
-void hd_cu_release_load(hd_cu *cu, uint16_t index, hd_cycle ready)
+void hd_cu_finish_load(hd_cu *cu, uint16_t index)
 {
-    hd_load *load = &cu->loads[index];
-    load->ready = hd_max(load->ready, ready);
-    if (--load->outstanding)
-        return;
-    finish(cu, &load->access, load->ready);
+    finish(cu, &cu->loads[index].access, cu->loads[index].ready);
     hd_pool_return(&cu->load_pool, index);
 }
 
-static bool have(hd_cu *cu, const hd_job *job, bool enough, hd_counter retries)
+static HD_NOINLINE bool refuse(hd_cu *cu, const hd_job *job, hd_counter retries)
 {
-    if (HD_LIKELY(enough))
-        return true;
     hd_cu_count(cu, job->access.kernel)[retries]++;
     HD_TRACE(&cu->trace, PORTS, cu->now, cu->index, "pc %" PRIu32 ": refused for lack of %s",
              job->access.pc, retries == HD_ICNT_RETRIES ? "a credit" : "an MSHR");
     return false;
 }
 
-static bool can_send(hd_cu *cu, const hd_job *job)
+static HD_ALWAYS_INLINE bool can_send(hd_cu *cu, const hd_job *job)
 {
-    return have(cu, job, cu->credits.room > 0, HD_ICNT_RETRIES);
+    return HD_LIKELY(cu->credits.room) || refuse(cu, job, HD_ICNT_RETRIES);
 }
 
-static bool can_wait(hd_cu *cu, const hd_job *job)
+static HD_ALWAYS_INLINE bool can_wait(hd_cu *cu, const hd_job *job)
 {
-    bool has_load = job->load != HD_NONE || cu->load_pool.room;
-    return have(cu, job, has_load && cu->waiter_pool.room >= HD_SECTORS, HD_L1_RETRIES);
+    bool has_load = cu->load_pool.room || job->load != HD_NONE;
+    return HD_LIKELY(has_load && cu->free_waiters >= HD_SECTORS) || refuse(cu, job, HD_L1_RETRIES);
 }
 
-static void wait_for(hd_cu *cu, hd_job *job, uint16_t packet, uint32_t lanes)
+/* Returns the job's load, with one more reference. */
+static HD_ALWAYS_INLINE uint16_t wait_once_more(hd_cu *cu, hd_job *job)
 {
     if (job->load == HD_NONE) {
         job->load = hd_pool_take(&cu->load_pool);
-        cu->loads[job->load] =
-            (hd_load){.access = job->access, .outstanding = 1, .spread = job->spread};
+        hd_load *load = &cu->loads[job->load];
+        load->access = job->access;
+        load->offsets = job->lines.offsets;
+        load->ready = 0;
+        load->outstanding = 1;
     }
+    cu->free_waiters--;
     cu->loads[job->load].outstanding++;
-    uint16_t waiter = hd_pool_take(&cu->waiter_pool);
-    cu->waiters[waiter] = (hd_waiter){lanes, job->load, cu->requests[packet].first_waiter};
-    cu->requests[packet].first_waiter = waiter;
+    return job->load;
 }
 
-static hd_packet *new_packet(hd_cu *cu, const hd_job *job, uint32_t line, uint32_t sectors)
+static void join(hd_cu *cu, hd_job *job, uint16_t packet, uint32_t lanes)
+{
+    uint16_t waiter = hd_pool_take(&cu->waiter_pool), *newest = &cu->requests[packet].sender.next;
+    cu->waiters[waiter] = (hd_waiter){lanes, wait_once_more(cu, job), *newest};
+    *newest = waiter;
+}
+
+/* `waiting` are the lanes that await its reply. */
+static HD_ALWAYS_INLINE hd_packet *new_packet(hd_cu *cu, hd_job *job, uint32_t line,
+                                              uint32_t sectors, uint32_t waiting)
 {
     uint16_t index = hd_pool_take(&cu->credits);
-    cu->requests[index].l1_slot = HD_NO_SLOT;
-    cu->requests[index].first_waiter = HD_NONE;
-    cu->requests[index].pc = job->access.pc;
-    cu->requests[index].flight = job->access.flight;
+    hd_request *request = &cu->requests[index];
+    request->l1_spot = HD_NO_SLOT;
+    request->pc = job->access.pc;
+    request->flight = job->access.flight;
+    request->sender = (hd_waiter){waiting, waiting ? wait_once_more(cu, job) : HD_NONE, HD_NONE};
+    request->wave = waiting ? job->access.wave->wave.slot : 0;
     hd_packet *packet = hd_fabric_packet(cu->fabric, cu->index, index);
     packet->line = line;
     packet->kind = job->access.kind;
     packet->kernel = job->access.kernel;
     packet->sectors = sectors;
-    packet->wants_data = hd_has_results(&job->access);
+    packet->wants_data = waiting;
     packet->cu = cu->index;
     packet->index = index;
     return packet;
 }
 
-void hd_cu_send_packet(hd_cu *cu, const hd_packet *packet, uint32_t data_bytes, hd_cycle earliest)
+static HD_ALWAYS_INLINE void post_packet(hd_cu *cu, const hd_packet *packet, uint32_t data_bytes,
+                                         hd_cycle earliest)
 {
-    hd_message message = {.kind = HD_MSG_PACKET,
-                          .slice = hd_fabric_home(cu->fabric, packet->line).bucket,
-                          .packet = packet->index,
-                          .flits = hd_fabric_flits(cu->fabric, data_bytes)};
-    uint64_t *counters = hd_cu_count(cu, packet->kernel);
-    counters[HD_ICNT_REQUESTS]++;
-    counters[HD_ICNT_FLITS] += message.flits;
-    uint32_t cycles = message.flits, width = cu->config->icnt_store_bytes;
+    uint32_t flits = data_bytes ? hd_fabric_flits(cu->fabric, data_bytes) : 1, cycles = flits;
+    uint32_t width = cu->config->icnt_store_bytes;
     if (data_bytes && width)
         cycles = hd_max(cycles, 1 + (data_bytes + width - 1) / width);
-    hd_cu_send(cu, message, earliest, cycles);
+    uint64_t *counters = hd_cu_count(cu, packet->kernel);
+    counters[HD_ICNT_REQUESTS]++;
+    counters[HD_ICNT_FLITS] += flits;
+    hd_cu_send(cu,
+               (hd_message){.kind = HD_MSG_PACKET,
+                            .slice = hd_fabric_home(cu->fabric, packet->line).bucket,
+                            .packet = packet->index,
+                            .flits = flits},
+               earliest, cycles);
+}
+
+void hd_cu_send_packet(hd_cu *cu, const hd_packet *packet, uint32_t data_bytes, hd_cycle earliest)
+{
+    post_packet(cu, packet, data_bytes, earliest);
 }
 
 static HD_NOINLINE void trace_packet(hd_cu *cu, const hd_packet *packet)
@@ -143,40 +159,47 @@ static HD_NOINLINE void trace_packet(hd_cu *cu, const hd_packet *packet)
 }
 
 /* The line leaves after its cycle in the pipe, which is booked once it is done. */
-static void send_packet(hd_cu *cu, const hd_packet *packet, uint32_t data_bytes)
+static HD_ALWAYS_INLINE void send_packet(hd_cu *cu, const hd_packet *packet, uint32_t data_bytes)
 {
-    if (packet->kind != HD_REQUEST_LOAD) {
-        cu->shares[packet->kernel].stores++;
-        hd_cu_store_sent(cu, packet->index);
-        if (HD_UNLIKELY(cu->requests[packet->index].flight))
-            hd_cu_hold_flight(cu, cu->requests[packet->index].flight);
-    }
     if (hd_traces(&cu->trace, HD_TRACE_PORTS))
         trace_packet(cu, packet);
-    hd_cu_send_packet(cu, packet, data_bytes, hd_max(cu->now, cu->lsu_free) + 1);
+    post_packet(cu, packet, data_bytes, hd_max(cu->now, cu->lsu_free) + 1);
 }
 
-static uint32_t lanes_in(const hd_job *job, const hd_line_access *line, uint32_t sectors)
+static void send_write(hd_cu *cu, const hd_packet *packet, uint32_t data_bytes)
 {
-    if (HD_LIKELY(sectors == line->sectors))
-        return line->lanes;
-    uint32_t lanes = 0;
-    HD_FOR_EACH_BIT (lane, line->lanes)
-        lanes |= (sectors >> job->spread.at[lane] / HD_SECTOR_BYTES & 1) << lane;
-    return lanes;
+    cu->shares[packet->kernel].stores++;
+    hd_cu_store_sent(cu, packet->index);
+    if (HD_UNLIKELY(cu->requests[packet->index].flight))
+        hd_cu_hold_flight(cu, cu->requests[packet->index].flight);
+    send_packet(cu, packet, data_bytes);
 }
 
-static bool can_fetch(hd_cu *cu, const hd_job *job)
+static HD_NOINLINE uint32_t lanes_in_some(const hd_job *job, uint32_t lanes, uint32_t sectors)
 {
-    return have(cu, job, cu->free_mshrs > 0, HD_L1_RETRIES) && can_send(cu, job);
+    uint32_t inside = 0;
+    HD_FOR_EACH_BIT (lane, lanes)
+        inside |= (sectors >> job->lines.offsets.at[lane] / HD_SECTOR_BYTES & 1) << lane;
+    return inside;
+}
+
+static HD_ALWAYS_INLINE uint32_t lanes_in(const hd_job *job, const hd_line_access *line,
+                                          uint32_t sectors)
+{
+    return HD_LIKELY(sectors == line->sectors) ? line->lanes
+                                               : lanes_in_some(job, line->lanes, sectors);
+}
+
+static HD_ALWAYS_INLINE bool can_fetch(hd_cu *cu, const hd_job *job)
+{
+    return (HD_LIKELY(cu->free_mshrs) || refuse(cu, job, HD_L1_RETRIES)) && can_send(cu, job);
 }
 
 static uint16_t fetch(hd_cu *cu, hd_job *job, const hd_line_access *line, uint32_t sectors)
 {
-    hd_packet *packet = new_packet(cu, job, line->line, sectors);
+    hd_packet *packet = new_packet(cu, job, line->line, sectors, lanes_in(job, line, sectors));
     uint16_t index = packet->index;
     cu->free_mshrs--;
-    wait_for(cu, job, index, lanes_in(job, line, sectors));
     send_packet(cu, packet, 0);
     return index;
 }
@@ -191,67 +214,47 @@ static bool load_past_l1(hd_cu *cu, hd_job *job, const hd_line_access *line)
     return true;
 }
 
-static bool miss(hd_cu *cu, hd_job *job, const hd_line_access *line, uint32_t slot,
-                 uint32_t missing)
+static HD_ALWAYS_INLINE bool miss(hd_cu *cu, hd_job *job, const hd_line_access *line, hd_spot spot,
+                                  uint32_t missing)
 {
-    hd_l1_line *cached = &cu->l1.lines[slot];
-    uint32_t absent = missing & hd_l1_sectors_of(cached, HD_NO_FILL);
+    uint32_t pending = missing & hd_l1_line_at(&cu->l1, spot)->pending, absent = missing & ~pending;
     if (!can_wait(cu, job) || (absent && !can_fetch(cu, job)))
         return false;
     uint64_t *counters = hd_cu_count(cu, job->access.kernel);
     counters[HD_L1_MISSES] += hd_sector_count(missing);
-    counters[HD_L1_MERGES] += hd_sector_count(missing & ~absent);
+    counters[HD_L1_MERGES] += hd_sector_count(pending);
 
-    for (uint32_t pending = missing & ~absent; pending;) {
-        uint16_t fill = cached->fills[hd_first_bit(pending)];
-        uint32_t sectors = pending & hd_l1_sectors_of(cached, fill);
-        wait_for(cu, job, fill - 1, lanes_in(job, line, sectors));
+    while (pending) {
+        uint16_t packet = hd_l1_fills(&cu->l1, spot)[hd_first_bit(pending)];
+        uint32_t sectors = pending & hd_l1_sectors_of(&cu->l1, spot, packet);
+        join(cu, job, packet, lanes_in(job, line, sectors));
         pending &= ~sectors;
     }
     if (absent) {
         uint16_t packet = fetch(cu, job, line, absent);
-        cu->requests[packet].l1_slot = slot;
-        hd_l1_note_fills(cached, absent, packet + 1);
+        cu->requests[packet].l1_spot = spot;
+        hd_l1_note_fill(&cu->l1, spot, absent, packet);
     }
     return true;
 }
 
-static bool load_line(hd_cu *cu, hd_job *job, const hd_line_access *line)
+static HD_ALWAYS_INLINE bool load_line(hd_cu *cu, hd_job *job, const hd_line_access *line)
 {
     const hd_access *access = &job->access;
-    if (access->op->mods.scope >= HD_SCOPE_GPU && !access->only_timed)
+    if (HD_UNLIKELY(access->op->mods.scope >= HD_SCOPE_GPU && !access->only_timed))
         return load_past_l1(cu, job, line);
 
-    uint32_t slot = hd_l1_use(&cu->l1, line->line);
-    uint32_t hits = line->sectors & cu->l1.lines[slot].valid;
-    if (hits != line->sectors && !miss(cu, job, line, slot, line->sectors & ~hits))
+    hd_spot spot = hd_l1_use(&cu->l1, line->line);
+    uint32_t hits = line->sectors & hd_l1_line_at(&cu->l1, spot)->valid;
+    if (hits != line->sectors && !miss(cu, job, line, spot, line->sectors & ~hits))
         return false;
     if (!hits)
         return true;
     hd_cu_count(cu, access->kernel)[HD_L1_HITS] += hd_sector_count(hits);
     job->ready = hd_max(cu->now, cu->lsu_free) + cu->config->l1_latency;
-    hd_cu_land(cu, access, cu->l1.data[slot], &job->spread, lanes_in(job, line, hits));
+    hd_cu_land(cu, access, hd_l1_data(&cu->l1, spot), &job->lines.offsets,
+               lanes_in(job, line, hits), hits);
     return true;
-}
-
-static void mark_written(hd_packet *packet, const hd_job *job, uint32_t lanes, unsigned bytes)
-{
-    uint64_t low = 0;
-    uint64_t high = 0;
-    if (job->spread.pattern == HD_PATTERN_DENSE) {
-        uint32_t first = job->spread.at[hd_first_bit(lanes)];
-        uint32_t end = job->spread.at[hd_last_bit(lanes)] + bytes;
-        low = hd_low_bits(end) & ~hd_low_bits(first);
-        high = hd_low_bits(hd_max(end, 64) - 64) & ~hd_low_bits(hd_max(first, 64) - 64);
-    } else {
-        HD_FOR_EACH_BIT (lane, lanes) {
-            uint64_t bits = hd_low_bits(bytes) << job->spread.at[lane] % 64;
-            low |= job->spread.at[lane] < 64 ? bits : 0;
-            high |= job->spread.at[lane] < 64 ? 0 : bits;
-        }
-    }
-    packet->written[0] = low;
-    packet->written[1] = high;
 }
 
 /* Stores write through. Only local ones allocate, since they are read back soon. */
@@ -260,22 +263,21 @@ static bool store_line(hd_cu *cu, hd_job *job, const hd_line_access *line)
     if (!can_send(cu, job))
         return false;
     const hd_access *access = &job->access;
-    hd_packet *packet = new_packet(cu, job, line->line, line->sectors);
+    const hd_offsets *offsets = &job->lines.offsets;
+    hd_packet *packet = new_packet(cu, job, line->line, line->sectors, 0);
     uint32_t present = 0;
     if (access->only_timed) {
-        mark_written(packet, job, line->lanes, hd_max(access->data.bytes, 4));
-        hd_l1_line *cached = &cu->l1.lines[hd_l1_use(&cu->l1, line->line)];
+        hd_elements cells = {.bytes = hd_max(access->data.bytes, 4)};
+        cu->lanes->store_line(&cells, NULL, offsets, line->lanes, packet->written);
+        hd_l1_line *cached = hd_l1_line_at(&cu->l1, hd_l1_use(&cu->l1, line->line));
         present = cached->valid;
         cached->valid |= line->sectors;
     } else {
-        mark_written(packet, job, line->lanes, access->data.bytes);
-        if ((packet->written[0] & packet->written[1]) != UINT64_MAX)
-            memset(packet->data, 0, sizeof packet->data); /* the digest covers whole sectors */
-        cu->lanes->store(&access->data, packet->data, &job->spread, line->lanes);
+        cu->lanes->store_line(&access->data, packet->data, offsets, line->lanes, packet->written);
         present = hd_l1_update(&cu->l1, packet);
     }
     hd_cu_count(cu, access->kernel)[HD_L1_WRITE_HITS] += hd_sector_count(present & line->sectors);
-    send_packet(cu, packet, hd_sector_count(line->sectors) * HD_SECTOR_BYTES);
+    send_write(cu, packet, hd_sector_count(line->sectors) * HD_SECTOR_BYTES);
     return true;
 }
 
@@ -287,7 +289,8 @@ static bool update_line(hd_cu *cu, hd_job *job, hd_line_access *line)
         return false;
     unsigned bytes = access->data.bytes;
     bool swaps = access->op->mods.atomic == HD_ATOMIC_CAS;
-    hd_packet *packet = new_packet(cu, job, line->line, 0);
+    hd_packet *packet =
+        new_packet(cu, job, line->line, 0, hd_has_results(access) ? line->lanes : 0);
     packet->atomic = access->op->mods.atomic;
     packet->type = access->data.type;
     packet->cell_bytes = swaps ? 2 * bytes : bytes;
@@ -301,36 +304,49 @@ static bool update_line(hd_cu *cu, hd_job *job, hd_line_access *line)
         hd_put_bytes(cell, bytes, hd_get_lane(access->data.rows[0], lane, bytes));
         if (swaps)
             hd_put_bytes(cell + bytes, bytes, hd_get_lane(access->data.rows[1], lane, bytes));
-        packet->offsets[count++] = job->spread.at[lane];
-        packet->sectors |= 1U << job->spread.at[lane] / HD_SECTOR_BYTES;
+        packet->offsets[count++] = job->lines.offsets.at[lane];
+        packet->sectors |= 1U << job->lines.offsets.at[lane] / HD_SECTOR_BYTES;
         lanes |= 1U << lane;
     }
     packet->updates = count;
     line->lanes &= ~lanes;
     hd_l1_evict(&cu->l1, line->line, packet->sectors);
-    if (hd_has_results(access))
-        wait_for(cu, job, packet->index, lanes);
-    send_packet(cu, packet, count * packet->cell_bytes);
+    cu->requests[packet->index].sender.lanes = lanes;
+    send_write(cu, packet, count * packet->cell_bytes);
+    return true;
+}
+
+static HD_ALWAYS_INLINE void book_pass(hd_cu *cu, hd_job *job)
+{
+    hd_cycle booked = hd_max(cu->now, cu->lsu_free) + cu->config->l1_pass_cycles;
+    cu->lsu_free = job->joining ? cu->lsu_free : booked;
+    job->joining -= job->joining > 0;
+}
+
+static bool write_line(hd_cu *cu, hd_job *job, hd_line_access *line)
+{
+    do {
+        if (!(job->access.kind == HD_REQUEST_STORE ? store_line(cu, job, line)
+                                                   : update_line(cu, job, line)))
+            return false;
+        book_pass(cu, job);
+    } while (job->access.kind == HD_REQUEST_ATOMIC && line->lanes);
+    return true;
+}
+
+static HD_ALWAYS_INLINE bool try_line(hd_cu *cu, hd_job *job, hd_line_access *line)
+{
+    if (job->access.kind != HD_REQUEST_LOAD)
+        return write_line(cu, job, line);
+    if (!load_line(cu, job, line))
+        return false;
+    book_pass(cu, job);
     return true;
 }
 
 bool hd_cu_try_line(hd_cu *cu, hd_job *job, hd_line_access *line)
 {
-    do {
-        bool done = false;
-        if (job->access.kind == HD_REQUEST_LOAD)
-            done = load_line(cu, job, line);
-        else
-            done = job->access.kind == HD_REQUEST_STORE ? store_line(cu, job, line)
-                                                        : update_line(cu, job, line);
-        if (!done)
-            return false;
-        if (job->joining)
-            job->joining--;
-        else
-            cu->lsu_free = hd_max(cu->now, cu->lsu_free) + cu->config->l1_pass_cycles;
-    } while (job->access.kind == HD_REQUEST_ATOMIC && line->lanes);
-    return true;
+    return try_line(cu, job, line);
 }
 
 void hd_cu_end_job(hd_cu *cu, hd_job *job)
@@ -345,7 +361,7 @@ void hd_cu_end_job(hd_cu *cu, hd_job *job)
 static bool advance(hd_cu *cu, hd_job *job)
 {
     for (; job->next_line < job->lines.count; job->next_line++) {
-        if (!hd_cu_try_line(cu, job, &job->lines.lines[job->next_line]))
+        if (!try_line(cu, job, &job->lines.lines[job->next_line]))
             return false;
     }
     hd_cu_end_job(cu, job);
@@ -365,6 +381,9 @@ static void keep_data(hd_job *job)
 
 void hd_cu_start_job(hd_cu *cu, hd_job *job)
 {
+    for (uint32_t i = 0; i < job->lines.count; i++)
+        hd_preload_to_write(
+            hd_tags_keys(&cu->l1.tags, hd_tags_set(&cu->l1.tags, job->lines.lines[i].line)));
     job->ready = 0;
     job->next_line = 0;
     job->load = HD_NONE;

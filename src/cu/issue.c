@@ -2,13 +2,9 @@
  * something can happen. */
 #include "cu/issue.h"
 
-void hd_cu_reschedule(hd_cu *cu, hd_cu_wave *wave)
+static HD_NOINLINE hd_stamp choose_split(hd_cu *cu, hd_cu_wave *wave)
 {
-    unsigned slot = wave->wave.slot;
-    cu->ready &= ~hd_bit(slot);
-    hd_wheel_remove(&cu->wheel, hd_bit(slot), wave->spoke);
     hd_scoreboard_set_by_lane(&wave->board, wave->wave.split_count > 1);
-
     hd_stamp soonest = UINT64_MAX;
     hd_split *end = wave->wave.splits + wave->wave.split_count;
     for (hd_split *split = wave->wave.splits; split < end; split++) {
@@ -24,10 +20,33 @@ void hd_cu_reschedule(hd_cu *cu, hd_cu_wave *wave)
         soonest = hd_cu_prefer_starved(cu, wave, soonest);
     if (HD_UNLIKELY(cu->fetcher) && soonest != UINT64_MAX)
         soonest = hd_cu_await_fetch(cu, wave, soonest);
+    return soonest;
+}
+
+static HD_ALWAYS_INLINE void reschedule(hd_cu *cu, hd_cu_wave *wave)
+{
+    unsigned slot = wave->wave.slot;
+    cu->ready &= ~hd_bit(slot);
+    hd_wheel_remove(&cu->wheel, hd_bit(slot), wave->spoke);
+
+    hd_split *only = wave->wave.splits;
+    hd_stamp soonest = 0;
+    if (HD_LIKELY(wave->wave.split_count == 1 && only->state == HD_SPLIT_RUNNING && !cu->fetcher)) {
+        wave->board.by_lane = false;
+        wave->next = only;
+        soonest = hd_max(hd_scoreboard_all(&wave->board, &wave->ops[only->pc]), only->stamp);
+    } else {
+        soonest = choose_split(cu, wave);
+    }
     wave->ready = soonest;
     if (!(soonest & HD_UNKNOWN))
         hd_await(cu, wave, slot, &wave->ops[wave->next->pc],
                  hd_max(soonest, hd_stamp_at(wave->last_issue + 1, HD_STALL_DEPENDENCY)));
+}
+
+void hd_cu_reschedule(hd_cu *cu, hd_cu_wave *wave)
+{
+    reschedule(cu, wave);
 }
 
 void hd_cu_settle(hd_cu *cu, hd_cu_wave *wave)
@@ -47,8 +66,7 @@ void hd_cu_settle(hd_cu *cu, hd_cu_wave *wave)
 static HD_ALWAYS_INLINE void catch_up(hd_cu_wave *wave, hd_split *split, uint32_t other_ops)
 {
     uint64_t first = split->done_pc, end = (uint64_t)split->pc + other_ops;
-    /* The baseline instruction set has no population count, and most warps are whole. */
-    uint64_t active = split->lanes == UINT32_MAX ? HD_WARP_LANES : hd_count_bits(split->lanes);
+    uint64_t active = hd_count_bits(split->lanes);
     uint64_t *counters = wave->counters, *steps = wave->issue_steps;
     uint64_t issued = hd_instructions_between(wave->wave.code->program, first, end);
     counters[HD_WARP_INSTRUCTIONS] += issued;
@@ -59,11 +77,11 @@ static HD_ALWAYS_INLINE void catch_up(hd_cu_wave *wave, hd_split *split, uint32_
         hd_cu_meter_stretch(wave, split, end);
     if (split->pc == split->done_pc)
         return;
-    for (unsigned warp = 0; warp < wave->wave.warps; warp++) {
-        uint32_t lanes = hd_warp_lanes(split->lanes, warp);
-        if (lanes)
-            wave->wave.code->lanes->run(&wave->wave, warp, lanes, split->done_pc, split->pc);
-    }
+    const hd_lane_build *build = wave->wave.code->lanes;
+    if (HD_LIKELY(hd_warp_lanes(split->lanes, 0)))
+        build->run(&wave->wave, 0, hd_warp_lanes(split->lanes, 0), split->done_pc, split->pc);
+    if (HD_UNLIKELY(hd_warp_lanes(split->lanes, 1)))
+        build->run(&wave->wave, 1, hd_warp_lanes(split->lanes, 1), split->done_pc, split->pc);
     split->done_pc = split->pc;
 }
 
@@ -72,35 +90,42 @@ void hd_cu_catch_up(hd_cu_wave *wave, hd_split *split)
     catch_up(wave, split, 0);
 }
 
-void hd_cu_move_on(hd_cu *cu, hd_cu_wave *wave, hd_split *split)
+static HD_ALWAYS_INLINE void move_on(hd_cu *cu, hd_cu_wave *wave, hd_split *split)
 {
     split->stamp = hd_stamp_at(cu->now + 1, HD_STALL_DEPENDENCY);
-    if (split->pc != split->stop_pc) {
-        hd_cu_reschedule(cu, wave);
+    if (HD_LIKELY(split->pc != split->stop_pc)) {
+        reschedule(cu, wave);
         return;
     }
     hd_cu_catch_up(wave, split);
     hd_cu_settle(cu, wave);
 }
 
+void hd_cu_move_on(hd_cu *cu, hd_cu_wave *wave, hd_split *split)
+{
+    move_on(cu, wave, split);
+}
+
 HD_NOINLINE void hd_cu_issue_impure(hd_cu *cu, hd_cu_wave *wave, hd_split *split)
 {
     catch_up(wave, split, 1);
-    const hd_op *op = hd_split_op(&wave->wave, split);
-    const hd_op_info *info = &hd_op_table[op->code];
+    const hd_step *step = &wave->wave.code->steps[split->pc];
     hd_lanes active = hd_split_active(&wave->wave, split);
-    cu->progressed |= !(op->flags & HD_FLAG_IN_WAIT_LOOP);
+    cu->progressed |= !(step->op->flags & HD_FLAG_IN_WAIT_LOOP);
 
-    if (HD_UNLIKELY(info->traits & HD_ALIGNED)) {
-        hd_cu_matrix(cu, wave, split);
-    } else if (info->kind == HD_KIND_MEMORY && op->code != HD_OP_FENCE) {
+    if (step->route >= HD_ROUTE_COPY) {
         hd_cu_access(cu, wave, split->pc, active);
         hd_split_jump(split, split->pc + 1);
-        hd_cu_move_on(cu, wave, split);
-    } else {
+        move_on(cu, wave, split);
+    } else if (step->route == HD_ROUTE_BRANCH) {
+        hd_cu_branch(cu, wave, split, active);
+        return;
+    } else if (step->route == HD_ROUTE_CONTROL) {
         hd_cu_control(cu, wave, split, active);
+    } else {
+        hd_cu_matrix(cu, wave, split);
     }
-    if (info->unit >= HD_UNIT_SHARED) {
+    if (hd_op_table[step->op->code].unit >= HD_UNIT_SHARED) {
         hd_cu_open_pipes(cu, cu->now + 1);
         /* The others get the first try next, so that none starves of the pipe that they share. */
         cu->first_scheduler = wave->scheduler + 1U < cu->scheduler_count ? wave->scheduler + 1 : 0;

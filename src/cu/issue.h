@@ -104,28 +104,83 @@ static HD_ALWAYS_INLINE void hd_issue_primary(hd_cu *cu, unsigned slot, unsigned
         hd_issue(cu, slot, pipe, now, detailed);
 }
 
-/* Lets each scheduler issue. Returns the next cycle in which a wave that is ready now might. */
+/* The waves that want that pipe of the unit, if it is busy; else none. */
+static HD_ALWAYS_INLINE uint64_t hd_held_up(const hd_cu *cu, hd_unit unit, unsigned pipe,
+                                            hd_cycle now)
+{
+    return cu->wants[unit] & -(uint64_t)(cu->pipe_free[hd_first_pipe(unit) + pipe] > now);
+}
+
+/* The ready waves that do not wait for the load-store pipe. */
+static HD_ALWAYS_INLINE uint64_t hd_eager(const hd_cu *cu, hd_cycle now)
+{
+    return cu->ready &
+           ~(hd_held_up(cu, HD_UNIT_SHARED, 0, now) | hd_held_up(cu, HD_UNIT_GLOBAL, 0, now));
+}
+
+/* A bit for each scheduler that has some of the waves. */
+static HD_ALWAYS_INLINE unsigned hd_schedulers_of(const hd_cu *cu, uint64_t waves)
+{
+    enum { USUAL = 4 };
+    if (HD_LIKELY(cu->scheduler_count == USUAL)) {
+        for (unsigned half = HD_MAX_WAVES / 2; half >= USUAL; half /= 2)
+            waves |= waves >> half;
+        return waves & hd_low_bits(USUAL);
+    }
+    unsigned schedulers = 0;
+    for (unsigned index = 0; index < cu->scheduler_count; index++)
+        schedulers |= (unsigned)((waves & cu->schedulers[index].waves) != 0) << index;
+    return schedulers;
+}
+
+/* Lets one scheduler issue. Returns the next cycle in which one of these waves might. */
+static HD_ALWAYS_INLINE hd_cycle hd_take_turn(hd_cu *cu, unsigned index, uint64_t waves,
+                                              hd_cycle now, bool detailed)
+{
+    hd_scheduler *scheduler = &cu->schedulers[index];
+    hd_cycle retry = HD_NEVER;
+    /* The two busiest units are looked at without a branch, which the host would mispredict. */
+    uint64_t able = waves & ~(hd_held_up(cu, HD_UNIT_INT, index, now) |
+                              hd_held_up(cu, HD_UNIT_FP32, index, now));
+    for (uint64_t left = able; left;) {
+        unsigned slot = hd_cu_pick(cu, scheduler, left, detailed);
+        unsigned pipe = cu->pipe_of[slot];
+        if (HD_LIKELY(cu->pipe_free[pipe] <= now)) {
+            scheduler->last = hd_bit(slot);
+            hd_issue_primary(cu, slot, pipe, now, detailed);
+            return now + 1;
+        }
+        retry = hd_min(retry, cu->pipe_free[pipe]);
+        left &= ~cu->wants[hd_pipe_unit(pipe)];
+    }
+    for (hd_unit unit = HD_UNIT_INT; unit <= HD_UNIT_FP32; unit++)
+        retry = hd_min(retry, waves & cu->wants[unit] ? cu->pipe_free[hd_first_pipe(unit) + index]
+                                                      : HD_NEVER);
+    return retry;
+}
+
+/* Lets each scheduler issue, from first_scheduler round. Returns the next cycle in which a wave
+ * that is ready now might. */
 static HD_ALWAYS_INLINE hd_cycle hd_issue_cycle(hd_cu *cu, hd_cycle now, bool detailed)
 {
     hd_cycle retry = HD_NEVER;
-    unsigned index = cu->first_scheduler;
-    for (unsigned left = cu->scheduler_count; left; left--) {
-        hd_scheduler *scheduler = &cu->schedulers[index];
-        index = index + 1 < cu->scheduler_count ? index + 1 : 0;
-        for (uint64_t ready = cu->ready & scheduler->waves; ready;) {
-            unsigned slot = hd_cu_pick(cu, scheduler, ready, detailed);
-            unsigned pipe = cu->pipe_of[slot];
-            if (cu->pipe_free[pipe] <= now) {
-                scheduler->last = hd_bit(slot);
-                hd_issue_primary(cu, slot, pipe, now, detailed);
-                retry = now + 1;
-                break;
-            }
-            retry = hd_min(retry, cu->pipe_free[pipe]);
-            ready &= ~cu->wants[hd_pipe_unit(pipe)];
-        }
+    unsigned count = cu->scheduler_count, first = cu->first_scheduler;
+    unsigned to_come = ((1U << count) - 1) << first; /* of two rounds */
+    for (;;) {
+        uint64_t eager = hd_eager(cu, now);
+        unsigned turns = hd_schedulers_of(cu, eager);
+        turns = (turns | turns << count) & to_come;
+        if (!turns)
+            break;
+        unsigned turn = hd_first_bit(turns), index = turn < count ? turn : turn - count;
+        to_come &= ~1U << turn;
+        retry = hd_min(retry,
+                       hd_take_turn(cu, index, eager & cu->schedulers[index].waves, now, detailed));
     }
-    return cu->ready ? retry : HD_NEVER;
+    for (hd_unit unit = HD_UNIT_SHARED; unit <= HD_UNIT_GLOBAL; unit++)
+        retry = hd_min(retry,
+                       cu->ready & cu->wants[unit] ? cu->pipe_free[hd_first_pipe(unit)] : HD_NEVER);
+    return cu->ready ? hd_max(retry, now + 1) : HD_NEVER;
 }
 
 static HD_ALWAYS_INLINE void hd_wake_waves(hd_cu *cu, hd_cycle now)

@@ -1,6 +1,7 @@
 /* jobs.h: a memory access on its way: at issue, in the L1, and waiting for the L2. */
 #pragma once
 
+#include "base/tags.h"
 #include "cu/resident.h"
 #include "exec/access.h"
 
@@ -25,23 +26,25 @@ typedef struct {
     hd_access access;
     hd_cycle ready;
     uint32_t outstanding;
-    hd_spread spread;
+    hd_offsets offsets;
 } hd_load;
 
 /* Lanes of a load that a packet will serve. */
 typedef struct {
     uint32_t lanes;
-    uint16_t load, next;
+    uint16_t load; /* HD_NONE if there are none */
+    uint16_t next;
 } hd_waiter;
 
 /* The CU's own notes on a packet that it has sent. Flights that store have some too. */
 typedef struct {
     uint64_t store_number;
-    uint32_t l1_slot;
+    hd_spot l1_spot; /* that it fills, or HD_NO_SLOT */
     uint32_t pc;
-    uint16_t flight; /* of a queued access, which gives its sequence number */
-    uint16_t first_waiter;
+    hd_waiter sender; /* its `next` is the newest of those that have joined it */
+    uint16_t flight;  /* of a queued access, which gives its sequence number */
     uint16_t older_store, newer_store;
+    uint8_t wave; /* the sender's slot, for preloading */
 } hd_request;
 
 /* A global access on its way through the L1. Nearly always that takes no host time; when it runs
@@ -52,7 +55,6 @@ typedef struct {
     uint32_t next_line; /* in a flight: a bit for each line that is left */
     uint16_t load;
     uint8_t joining; /* lines yet to go that share a later line's pass through the L1 */
-    hd_spread spread;
     hd_lines lines;
     uint64_t kept_data[HD_MAX_ACCESS_BYTES * HD_WARP_LANES / 8];
 } hd_job;

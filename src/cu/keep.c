@@ -60,13 +60,13 @@ static void keep_jobs(hd_archive *archive, hd_job *jobs)
 
 static void keep_l1(hd_archive *archive, hd_l1 *l1)
 {
-    HD_KEEP(archive, l1, HD_APART(l1->tags), HD_APART(l1->replacer), HD_APART(l1->lines),
+    HD_KEEP(archive, l1, HD_APART(l1->tags), HD_APART(l1->replacer), HD_APART(l1->fills),
             HD_APART(l1->data));
     hd_keep_tags(archive, &l1->tags);
     hd_keep_replacer(archive, l1->replacer);
-    HD_KEEP_ITEMS(archive, l1->lines, hd_tags_slots(&l1->tags));
+    HD_KEEP_ITEMS(archive, l1->fills, hd_tags_slots(&l1->tags));
     for (uint32_t slot = 0; slot < hd_tags_slots(&l1->tags); slot++) {
-        if (l1->lines[slot].valid)
+        if (hd_l1_line_at(l1, hd_spot_at(slot / l1->tags.ways, slot % l1->tags.ways))->valid)
             hd_keep_bytes(archive, l1->data[slot], HD_LINE_BYTES);
     }
 }

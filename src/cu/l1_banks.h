@@ -8,16 +8,12 @@
 static inline uint32_t hd_l1_bank_depth(const hd_job *job)
 {
     enum { WORD_BYTES = 4 };
-    uint8_t depth[HD_LINE_BYTES / WORD_BYTES] = {0};
+    uint32_t lines_on[HD_LINE_BYTES / WORD_BYTES] = {0};
     uint32_t deepest = 0;
-    for (uint32_t i = 0; i < job->lines.count; i++) {
-        uint32_t seen = 0;
-        HD_FOR_EACH_BIT (lane, job->lines.lines[i].lanes) {
-            uint32_t bank = job->spread.at[lane] / WORD_BYTES;
-            depth[bank] += !(seen >> bank & 1);
-            seen |= 1U << bank;
-            deepest = hd_max(deepest, depth[bank]);
-        }
+    HD_FOR_EACH_BIT (lane, job->access.lanes) {
+        uint32_t *lines = &lines_on[job->lines.offsets.at[lane] / WORD_BYTES];
+        *lines |= 1U << job->lines.of_lane[lane];
+        deepest = hd_max(deepest, hd_count_bits(*lines));
     }
     return deepest;
 }
@@ -27,7 +23,7 @@ static inline uint32_t hd_l1_passes(const hd_job *job, uint32_t tags)
 {
     const hd_lines *lines = &job->lines;
     uint32_t lookups = lines->count <= tags ? 1 : hd_ceil_div(lines->count, tags);
-    if (job->spread.pattern == HD_PATTERN_DENSE) {
+    if (lines->offsets.dense) {
         uint32_t lanes = job->access.lanes;
         uint32_t bytes = (hd_last_bit(lanes) - hd_first_bit(lanes) + 1) * job->access.data.bytes;
         return hd_max(lookups, hd_ceil_div(bytes, HD_LINE_BYTES));

@@ -99,7 +99,7 @@ void hd_cu_lds_add_warp(hd_cu *cu, const hd_access *access, const hd_spread *spr
     lds->lanes |= hd_wave_lanes(access->lanes, access->warp);
     bool usual = cu->config->shared_banks == HD_WARP_LANES && access->data.bytes == WORD_BYTES &&
                  cu->config->lds_bank_bytes == WORD_BYTES && access->kind != HD_REQUEST_ATOMIC;
-    if (usual && spread->pattern != HD_PATTERN_ANY) {
+    if (usual && (spread->pattern == HD_PATTERN_SAME || spread->pattern == HD_PATTERN_DENSE)) {
         lds->passes++;
         lds->accesses += spread->pattern == HD_PATTERN_SAME ? 1 : hd_count_bits(access->lanes);
         return;

@@ -77,7 +77,7 @@ void hd_cu_profile_job(hd_cu *cu, const hd_job *job)
     for (uint32_t i = 0; i < job->lines.count; i++) {
         uint64_t starts[HD_LINE_BYTES / 64] = {0};
         HD_FOR_EACH_BIT (lane, job->lines.lines[i].lanes)
-            starts[job->spread.at[lane] / 64] |= hd_bit(job->spread.at[lane] % 64);
+            starts[job->lines.offsets.at[lane] / 64] |= hd_bit(job->lines.offsets.at[lane] % 64);
         for (size_t part = 0; part < HD_COUNT_OF(starts); part++)
             places += hd_count_bits(starts[part]);
         tallies[access->pc].sectors += hd_sector_count(job->lines.lines[i].sectors);

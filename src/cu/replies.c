@@ -2,11 +2,12 @@
  * host, so they are sorted by (arrival, sender) before the CU's port takes them. */
 #include "cu/units.h"
 
-static uint64_t delivery_order(const hd_message *message)
+static uint32_t sender_of(const hd_message *message)
 {
     enum { SHARED_TLBS = UINT16_MAX - 1, DISPATCHER };
-    uint32_t sender = message->kind == HD_MSG_START_BLOCK ? DISPATCHER : SHARED_TLBS;
-    return message->arrival << 16 | (message->kind == HD_MSG_PACKET ? message->slice : sender);
+    if (message->kind == HD_MSG_PACKET)
+        return message->slice;
+    return message->kind == HD_MSG_START_BLOCK ? DISPATCHER : SHARED_TLBS;
 }
 
 static void note_next_mail(hd_cu *cu)
@@ -16,48 +17,56 @@ static void note_next_mail(hd_cu *cu)
                        : hd_max(cu->inbox[cu->inbox_first].arrival, cu->in_port_free);
 }
 
-static void sort_in(hd_cu *cu, const hd_message *message)
+static void sort_in(const hd_message *first, hd_message *place, const hd_message *message)
 {
-    uint64_t order = delivery_order(message);
-    hd_message *place = cu->inbox + cu->inbox_end++;
-    for (; place > cu->inbox && delivery_order(place - 1) > order; place--)
+    hd_cycle arrival = message->arrival;
+    for (; place > first && place[-1].arrival > arrival; place--)
+        *place = place[-1];
+    for (;
+         place > first && place[-1].arrival == arrival && sender_of(place - 1) > sender_of(message);
+         place--)
         *place = place[-1];
     *place = *message;
-    if (message->kind == HD_MSG_PACKET) {
-        const hd_packet *packet = hd_fabric_packet(cu->fabric, cu->index, message->packet);
-        for (size_t line = 0; line < sizeof *packet; line += HD_HOST_LINE)
-            __builtin_prefetch((const char *)packet + line);
-    }
 }
 
 void hd_cu_collect_mail(hd_cu *cu)
 {
-    cu->inbox_end -= cu->inbox_first;
-    memmove(cu->inbox, cu->inbox + cu->inbox_first, cu->inbox_end * sizeof *cu->inbox);
-    cu->inbox_first = 0;
+    hd_message *inbox = cu->inbox;
+    uint32_t end = cu->inbox_end - cu->inbox_first;
+    if (end && cu->inbox_first)
+        memmove(inbox, inbox + cu->inbox_first, end * sizeof *inbox);
     for (uint32_t shard = 0; shard < cu->fabric->shape.shards; shard++) {
         hd_ring *ring = hd_fabric_replies(cu->fabric, cu->index, shard);
         uint32_t count = hd_ring_count(ring);
         for (uint32_t i = 0; i < count; i++)
-            sort_in(cu, hd_peek(ring, i));
-        hd_ring_pop(ring, count);
+            sort_in(inbox, inbox + end++, hd_peek(ring, i));
+        if (count)
+            hd_ring_pop(ring, count);
     }
+    cu->inbox_first = 0;
+    cu->inbox_end = end;
     note_next_mail(cu);
 }
 
-static void copy_results(hd_cu *cu, const hd_load *load, uint32_t lanes, const hd_packet *reply)
+static void copy_old_values(const hd_access *access, uint32_t lanes, const hd_packet *reply)
 {
-    const hd_access *access = &load->access;
-    if (reply->kind == HD_REQUEST_LOAD) {
-        hd_cu_land(cu, access, reply->data, &load->spread, lanes);
-        return;
-    }
     const uint8_t *cell = reply->data;
     HD_FOR_EACH_BIT (lane, lanes) {
         hd_set_lane(access->result, lane, access->data.bytes,
                     hd_get_bytes(cell, access->data.bytes));
         cell += reply->cell_bytes;
     }
+}
+
+static HD_ALWAYS_INLINE void serve(hd_cu *cu, hd_waiter waiter, const hd_packet *reply)
+{
+    const hd_load *load = &cu->loads[waiter.load];
+    if (HD_LIKELY(reply->kind == HD_REQUEST_LOAD))
+        hd_cu_land(cu, &load->access, reply->data, &load->offsets, waiter.lanes, reply->sectors);
+    else
+        copy_old_values(&load->access, waiter.lanes, reply);
+    cu->free_waiters++;
+    hd_cu_release_load(cu, waiter.load, cu->now + cu->config->l1_fill_latency);
 }
 
 static void take_reply(hd_cu *cu, const hd_message *message)
@@ -70,16 +79,17 @@ static void take_reply(hd_cu *cu, const hd_message *message)
         return;
     }
     const hd_request *request = &cu->requests[message->packet];
-    if (request->l1_slot != HD_NO_SLOT)
-        hd_l1_fill(&cu->l1, request->l1_slot, reply);
+    if (request->l1_spot != HD_NO_SLOT)
+        hd_l1_fill(&cu->l1, request->l1_spot, reply);
 
-    for (uint16_t index = request->first_waiter; index != HD_NONE;) {
+    for (uint16_t index = request->sender.next; index != HD_NONE;) {
         hd_waiter waiter = cu->waiters[index];
         hd_pool_return(&cu->waiter_pool, index);
-        copy_results(cu, &cu->loads[waiter.load], waiter.lanes, reply);
-        hd_cu_release_load(cu, waiter.load, cu->now + cu->config->l1_fill_latency);
+        serve(cu, waiter, reply);
         index = waiter.next;
     }
+    if (request->sender.load != HD_NONE)
+        serve(cu, request->sender, reply);
     if (reply->kind == HD_REQUEST_LOAD) {
         cu->free_mshrs++;
     } else {

@@ -12,29 +12,63 @@ typedef struct {
     uint64_t last;  /* the wave that it issued last, or 0 */
 } hd_scheduler;
 
-/* For each resident wave, those of its rivals that are older. */
-typedef uint64_t hd_ages[HD_MAX_WAVES];
+enum { HD_AGE_BITS = 6, HD_USUAL_AGE_BITS = 4 };
 
-/* Greedy-then-oldest (Rogers et al., MICRO 2012). Staying on one wave until it stalls lets it
- * reuse its L1 lines before others evict them. */
-static HD_ALWAYS_INLINE unsigned hd_pick_gto(const hd_scheduler *scheduler, const hd_ages older,
-                                             uint64_t ready)
+/* Each slot's age among its rivals, from 0 for the youngest. There is a mask of slots for each bit
+ * of the age, so the oldest of some waves is found without a loop over them. */
+typedef struct {
+    uint64_t bits[HD_AGE_BITS];
+    bool deep; /* there are more rivals than the usual bits can tell apart */
+} hd_ages;
+
+/* Slots are rivals if they are a multiple of `stride` apart. */
+static inline void hd_ages_init(hd_ages *ages, unsigned stride)
 {
-    return ready & scheduler->last ? hd_first_bit(scheduler->last) : hd_oldest_wave(older, ready);
+    *ages = (hd_ages){.deep = (HD_MAX_WAVES - 1) / stride >> HD_USUAL_AGE_BITS};
+    for (unsigned slot = 0; slot < HD_MAX_WAVES; slot++) {
+        HD_FOR_EACH_BIT (bit, slot / stride)
+            ages->bits[bit] |= hd_bit(slot);
+    }
 }
 
+/* Those of the waves that are preferred, or all if none is. */
+static HD_ALWAYS_INLINE uint64_t hd_prefer(uint64_t waves, uint64_t preferred)
+{
+    return __builtin_expect_with_probability((waves & preferred) != 0, 1, 0.5) ? waves & preferred
+                                                                               : waves;
+}
+
+/* The waves are rivals, and not none. */
+static HD_ALWAYS_INLINE unsigned hd_oldest(const hd_ages *ages, uint64_t waves)
+{
+    if (HD_UNLIKELY(ages->deep))
+        waves = hd_prefer(hd_prefer(waves, ages->bits[5]), ages->bits[4]);
+    waves = hd_prefer(hd_prefer(waves, ages->bits[3]), ages->bits[2]);
+    return hd_first_bit(hd_prefer(hd_prefer(waves, ages->bits[1]), ages->bits[0]));
+}
+
+/* `rivals` has all of the slot's, resident or not. Those that were younger grow older by one. */
+static inline void hd_make_youngest(hd_ages *ages, uint64_t rivals, unsigned slot)
+{
+    uint64_t younger = 0, alike = rivals;
+    for (int bit = HD_AGE_BITS - 1; bit >= 0; bit--) {
+        uint64_t own = -(ages->bits[bit] >> slot & 1);
+        younger |= alike & own & ~ages->bits[bit];
+        alike &= ~(ages->bits[bit] ^ own);
+    }
+    for (int bit = 0; bit < HD_AGE_BITS; bit++) {
+        uint64_t carry = younger & ages->bits[bit];
+        ages->bits[bit] = (ages->bits[bit] ^ younger) & ~hd_bit(slot);
+        younger = carry;
+    }
+}
+
+/* Greedy-then-oldest (Rogers et al., MICRO 2012) stays on one wave until it stalls, which lets it
+ * reuse its L1 lines before others evict them. */
 static HD_ALWAYS_INLINE unsigned hd_pick(hd_scheduler_kind kind, const hd_scheduler *scheduler,
-                                         const hd_ages older, uint64_t ready)
+                                         const hd_ages *ages, uint64_t ready)
 {
     if (HD_LIKELY(kind == HD_SCHEDULER_GTO))
-        return hd_pick_gto(scheduler, older, ready);
-    return kind == HD_SCHEDULER_LRR ? hd_next_wave(scheduler->last, ready)
-                                    : hd_oldest_wave(older, ready);
-}
-
-static inline void hd_make_youngest(hd_ages older, uint64_t rivals, unsigned slot)
-{
-    older[slot] = rivals & ~hd_bit(slot);
-    HD_FOR_EACH_BIT (other, older[slot])
-        older[other] &= ~hd_bit(slot);
+        return hd_oldest(ages, hd_prefer(ready, scheduler->last));
+    return kind == HD_SCHEDULER_LRR ? hd_next_wave(scheduler->last, ready) : hd_oldest(ages, ready);
 }

@@ -56,6 +56,7 @@ struct hd_cu {
     hd_cycle next; /* the next cycle with anything to do, mail aside */
     hd_cycle mail_due;
     uint64_t ready, resident;
+    uint64_t foreseen;             /* the waves that are being preloaded */
     uint64_t wants[HD_UNIT_COUNT]; /* the waves whose next op needs the unit */
     uint32_t scheduler_count, first_scheduler;
     hd_scheduler_kind policy;
@@ -64,10 +65,10 @@ struct hd_cu {
     hd_fetcher *fetcher;    /* NULL for ideal fetch */
     hd_cu_profile *profile; /* NULL unless profiled */
     hd_scheduler schedulers[HD_MAX_SCHEDULERS];
+    hd_ages ages;
     uint8_t pipe_of[HD_MAX_WAVES];
     hd_cycle pipe_free[HD_UNIT_COUNT * HD_MAX_SCHEDULERS];
     hd_wheel wheel;
-    hd_ages older;
     hd_cu_wave *waves[HD_MAX_WAVES];
 
     uint32_t index;
@@ -87,13 +88,13 @@ struct hd_cu {
     hd_cycle *shared_free;                     /* lsu_free, or the LDS's */
     hd_pipeline *pipeline;                     /* these two are NULL where there is none */
     hd_lds *lds;
-    hd_job *next_job;    /* where the next one's lines and spread go, before hd_cu_start_job */
+    hd_job *next_job;    /* where the next one's lines go, before hd_cu_start_job */
     uint8_t spaces_used; /* by the instruction being issued */
     hd_trace trace;
     hd_l1 l1;
     hd_tags constant_cache;
     hd_pool credits, load_pool, waiter_pool;
-    uint32_t free_mshrs;
+    uint32_t free_mshrs, free_waiters;
     hd_request *requests;
     hd_load *loads;
     hd_waiter *waiters;
@@ -129,6 +130,7 @@ struct hd_cu {
     hd_releases releases;
     hd_instance *choosers[HD_MAX_SCHEDULERS + 2]; /* the sub-cores', then the memory units' */
     hd_instance *prefetcher;
+    uint64_t older[HD_MAX_WAVES]; /* the ages as a scheduler that is not inlined is told them */
 };
 
 static inline uint64_t *hd_cu_count(hd_cu *cu, unsigned kernel)
@@ -137,7 +139,8 @@ static inline uint64_t *hd_cu_count(hd_cu *cu, unsigned kernel)
 }
 
 /* Sends a message that carries no packet, or a request of so many flits, through the CU's port. */
-static inline void hd_cu_send(hd_cu *cu, hd_message message, hd_cycle earliest, uint32_t flits)
+static HD_ALWAYS_INLINE void hd_cu_send(hd_cu *cu, hd_message message, hd_cycle earliest,
+                                        uint32_t flits)
 {
     hd_cycle departure = hd_max(earliest, cu->out_port_free);
     cu->out_port_free = departure + flits;
@@ -174,8 +177,8 @@ static inline void hd_cu_open_pipes(hd_cu *cu, hd_cycle earliest)
     cu->pipe_free[hd_first_pipe(HD_UNIT_GLOBAL)] = cu->job_count ? HD_NEVER : open;
 }
 
-static inline void hd_cu_results_at(hd_cu *cu, hd_cu_wave *wave, const hd_op *op, hd_lanes lanes,
-                                    hd_stamp stamp)
+static HD_ALWAYS_INLINE void hd_cu_results_at(hd_cu *cu, hd_cu_wave *wave, const hd_op *op,
+                                              hd_lanes lanes, hd_stamp stamp)
 {
     for (int i = 0; i < op->result_count; i++)
         hd_scoreboard_write(&wave->board, hd_entry_of(wave->timed, op->operands[i]), lanes, stamp,
@@ -206,12 +209,18 @@ static inline void hd_cu_make_youngest(hd_cu *cu, const hd_cu_wave *wave)
 {
     hd_scheduler *scheduler = &cu->schedulers[wave->scheduler];
     uint64_t others = ~hd_bit(wave->wave.slot);
-    hd_make_youngest(cu->older,
-                     cu->resident & (cu->config->cu_issue_period ? others : scheduler->waves),
-                     wave->wave.slot);
+    uint64_t rivals = cu->config->cu_issue_period ? UINT64_MAX : scheduler->waves;
+    hd_make_youngest(&cu->ages, rivals, wave->wave.slot);
+    if (HD_UNLIKELY(cu->policy > HD_SCHEDULER_OLDEST)) {
+        cu->older[wave->wave.slot] = rivals & cu->resident & others;
+        HD_FOR_EACH_BIT (other, cu->older[wave->wave.slot])
+            cu->older[other] &= others;
+    }
     if (cu->policy != HD_SCHEDULER_GTO) /* a rotation would start again from the lowest slot */
         return;
     scheduler->last &= others;
+    if (!cu->detailed)
+        return;
     cu->memory_units[0].scheduler.last &= others;
     cu->memory_units[1].scheduler.last &= others;
 }

@@ -6,7 +6,7 @@
  *   fence.c     the order of stores; services        copies.c     asynchronous copies
  *   matrix.c    the tensor unit, and tiles           texture.c    textures and surfaces
  *   classes.c   the mix, and activity for power      progress.c   starvation; false deadlocks
- *   cu.c        making one and looking at it
+ *   cu.c        making one and looking at it         lookahead.c  preloading for the host
  *
  * A detailed CU (hd_is_detailed) has a loop of its own, and any of these parts:
  *
@@ -32,6 +32,7 @@ void hd_cu_meter_stretch(const hd_cu_wave *wave, const hd_split *split, uint32_t
 
 /* control.c: issues a control or warp op. */
 void hd_cu_control(hd_cu *cu, hd_cu_wave *wave, hd_split *split, hd_lanes active);
+void hd_cu_branch(hd_cu *cu, hd_cu_wave *wave, hd_split *split, hd_lanes taken); /* a direct one */
 
 /* matrix.c: issues an op with HD_ALIGNED. */
 void hd_cu_matrix(hd_cu *cu, hd_cu_wave *wave, hd_split *split);
@@ -61,17 +62,17 @@ void hd_cu_tap_done(hd_cu *cu, const hd_op *load, hd_cycle ready);
 void hd_cu_copy(hd_cu *cu, hd_access *access, const hd_step *step);
 void hd_cu_commit_copies(hd_cu *cu, hd_cu_wave *wave);
 void hd_cu_land_copy(hd_cu *cu, const hd_access *access, const uint8_t *line,
-                     const hd_spread *spread, uint32_t lanes);
+                     const hd_offsets *offsets, uint32_t lanes);
 void hd_cu_copy_done(hd_cu *cu, hd_cu_wave *wave, hd_copy *copy, hd_cycle ready);
 
-/* Hands some lanes of a global load their bytes. */
+/* Hands some lanes of a global load their bytes, which lie in those sectors. */
 static inline void hd_cu_land(hd_cu *cu, const hd_access *access, const uint8_t *line,
-                              const hd_spread *spread, uint32_t lanes)
+                              const hd_offsets *offsets, uint32_t lanes, uint32_t sectors)
 {
     if (HD_UNLIKELY(access->copy))
-        hd_cu_land_copy(cu, access, line, spread, lanes);
+        hd_cu_land_copy(cu, access, line, offsets, lanes);
     else if (!access->only_timed)
-        cu->lanes->load(&access->data, line, spread, lanes);
+        cu->lanes->load_line(&access->data, line, offsets, lanes, sectors);
 }
 
 /* global.c */
@@ -87,8 +88,16 @@ void hd_cu_end_job(hd_cu *cu, hd_job *job); /* after its last line */
 void hd_cu_end_results(hd_cu *cu, const hd_access *access, hd_cycle ready);
 void hd_cu_after_load(hd_cu *cu, hd_cu_wave *wave); /* wakes or retires the wave, if need be */
 void hd_cu_send_packet(hd_cu *cu, const hd_packet *packet, uint32_t data_bytes, hd_cycle earliest);
-/* Drops one of the load's references; the last makes its results usable. */
-void hd_cu_release_load(hd_cu *cu, uint16_t index, hd_cycle ready);
+/* Makes the results of a load usable, when its last reference has gone. */
+void hd_cu_finish_load(hd_cu *cu, uint16_t index);
+
+static inline void hd_cu_release_load(hd_cu *cu, uint16_t index, hd_cycle ready)
+{
+    hd_load *load = &cu->loads[index];
+    load->ready = hd_max(load->ready, ready);
+    if (!--load->outstanding)
+        hd_cu_finish_load(cu, index);
+}
 
 /* replies.c */
 void hd_cu_collect_mail(hd_cu *cu);
@@ -127,7 +136,7 @@ static HD_ALWAYS_INLINE unsigned hd_cu_pick(hd_cu *cu, const hd_scheduler *sched
 {
     if (detailed && HD_UNLIKELY(cu->policy > HD_SCHEDULER_OLDEST))
         return hd_cu_ask_scheduler(cu, scheduler, ready);
-    return hd_pick(cu->policy, scheduler, cu->older, ready);
+    return hd_pick(cu->policy, scheduler, &cu->ages, ready);
 }
 
 /* slots.c */

@@ -4,7 +4,8 @@
 
 /* Owners are taken this far ahead of their steps, so that their state can be prefetched; but not
  * the last of a queue, which a neighbour may want. */
-enum { LOOKAHEAD = 3, SPARED = 4 };
+enum { LOOKAHEAD = HD_CU_STAGES, SPARED = 4 };
+_Static_assert((int)HD_SLICE_STAGES <= (int)LOOKAHEAD, "the longer of the two");
 
 /* One thread's way through some slices or some CUs. A cluster goes by its first CU. */
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     hd_owner_kind kind;
     uint32_t group; /* owners that are stepped together */
     uint32_t count, stepped;
+    uint32_t staged[LOOKAHEAD]; /* how many have been through each stage of preloading */
     uint16_t due[HD_SET_CAPACITY];
 } sweep;
 
@@ -36,6 +38,28 @@ static void list_due(sweep *work, uint32_t first, uint32_t end)
     }
 }
 
+/* The next owner goes through its last stage, the one after it through the stage before, and so on.
+ */
+static void look_ahead(sweep *work)
+{
+    const hd_gpu *gpu = work->gpu;
+    const hd_owners *owners = &gpu->owners[work->kind];
+    unsigned stages = work->kind == HD_CUS ? HD_CU_STAGES : HD_SLICE_STAGES;
+    for (unsigned stage = 0; stage < stages; stage++) {
+        uint32_t end = hd_min(work->count, work->stepped + stages - stage);
+        for (; work->staged[stage] < end; work->staged[stage]++) {
+            uint32_t first = work->due[work->staged[stage]];
+            for (uint32_t i = first; i < hd_min(first + work->group, owners->count); i++) {
+                bool mailed = hd_set_has(&owners->mailed, i);
+                if (work->kind == HD_CUS)
+                    hd_cu_look_ahead(gpu->cus[i], stage, gpu->end, mailed);
+                else
+                    hd_slice_look_ahead(gpu->slices[i], stage, gpu->end, mailed);
+            }
+        }
+    }
+}
+
 static void step_cluster(hd_gpu *gpu, hd_worker *worker, uint32_t first)
 {
     hd_owners *owners = &gpu->owners[HD_CUS];
@@ -54,11 +78,9 @@ static void step_owner(hd_gpu *gpu, hd_worker *worker, hd_owner_kind kind, uint3
         return;
     }
     hd_owners *owners = &gpu->owners[kind];
-    bool mailed = hd_set_has(&owners->mailed, index);
     hd_cycle next =
-        kind == HD_CUS
-            ? hd_cu_step(gpu->cus[index], gpu->end, mailed, &worker->post, &worker->arena)
-            : hd_slice_step(gpu->slices[index], gpu->end, mailed, &worker->post);
+        kind == HD_CUS ? hd_cu_step(gpu->cus[index], gpu->end, false, &worker->post, &worker->arena)
+                       : hd_slice_step(gpu->slices[index], gpu->end, false, &worker->post);
     note_next(worker, kind, index, owners->each[index].next = next);
 }
 
@@ -71,6 +93,7 @@ static void step_queue(hd_gpu *gpu, uint32_t thread, hd_owner_kind kind, hd_queu
     work.kind = kind;
     work.group = kind == HD_CUS && gpu->cluster_cus ? gpu->cluster_cus : 1;
     work.count = work.stepped = 0;
+    memset(work.staged, 0, sizeof work.staged);
     if (!queue)
         list_due(&work, 0, gpu->owners[kind].count);
 
@@ -84,6 +107,7 @@ static void step_queue(hd_gpu *gpu, uint32_t thread, hd_owner_kind kind, hd_queu
             return;
         if (HD_UNLIKELY(gpu->crew.timed) && !clock)
             clock = hd_host_nanoseconds();
+        look_ahead(&work);
         step_owner(gpu, work.worker, kind, work.due[work.stepped]);
         if (HD_UNLIKELY(clock)) {
             uint64_t began = clock;
@@ -108,10 +132,10 @@ static void step_serial_stage(hd_gpu *gpu, hd_post *post)
         gpu->crew.costs.serial += hd_host_nanoseconds() - began;
 }
 
-#define FOR_EACH_SET(X)                                                                  \
-    X(post.from_cus)                                                                     \
-    X(post.to_slices) X(post.to_cus) X(post.to_tlbs) X(post.calling) X(awake[HD_SLICES]) \
-        X(awake[HD_CUS])
+#define FOR_EACH_SET(X) \
+    X(post.from_cus)    \
+    X(post.to_slices)   \
+    X(post.to_cus) X(post.to_tlbs) X(post.calling) X(awake[HD_SLICES]) X(awake[HD_CUS])
 
 static void stand_in(void *context, uint32_t thread, uint32_t other)
 {

@@ -21,15 +21,22 @@ typedef enum {
     HD_PATTERN_ANY,
     HD_PATTERN_SAME,  /* one address */
     HD_PATTERN_DENSE, /* neighbouring lanes at neighbouring addresses, with no gaps */
+    HD_PATTERN_NEAR,  /* neither, but all within HD_LINE_BYTES */
 } hd_pattern;
 
-/* Where each lane's bytes lie, from the start of a memory or a line. Inactive lanes repeat an
+/* Where each lane's bytes lie, from the start of a memory. Inactive lanes repeat an
  * active lane's offset, so all 32 may be read. */
 typedef struct {
     uint32_t at[HD_WARP_LANES];
-    uint32_t least, most; /* not kept for lines */
+    uint32_t least, most;
     hd_pattern pattern;
 } hd_spread;
+
+/* Where each lane's bytes lie in its line of global memory. */
+typedef struct {
+    uint8_t at[HD_WARP_LANES];
+    bool dense; /* as HD_PATTERN_DENSE */
+} hd_offsets;
 
 typedef struct {
     uint32_t line, lanes, sectors;
@@ -37,6 +44,8 @@ typedef struct {
 
 /* The lines that an access touches, in the order of their first lanes. */
 typedef struct {
+    hd_offsets offsets;
+    uint8_t of_lane[HD_WARP_LANES]; /* its place in `lines`; not kept for a dense access */
     uint32_t count;
     hd_line_access lines[HD_WARP_LANES];
 } hd_lines;

@@ -45,6 +45,73 @@ static hd_ref resolve(layout *places, hd_operand operand)
     }
 }
 
+static hd_route route_of(hd_opcode code)
+{
+    const hd_op_info *info = &hd_op_table[code];
+    switch (code) {
+    case HD_OP_BRA:
+        return HD_ROUTE_BRANCH;
+    case HD_OP_FENCE:
+        return HD_ROUTE_CONTROL;
+    case HD_OP_COPY:
+    case HD_OP_COPY_ARRIVE:
+        return HD_ROUTE_COPY;
+    case HD_OP_LDG:
+    case HD_OP_STG:
+    case HD_OP_ATOMG:
+        return HD_ROUTE_GLOBAL;
+    case HD_OP_LDS:
+    case HD_OP_STS:
+    case HD_OP_ATOMS:
+        return HD_ROUTE_SHARED;
+    case HD_OP_LDL:
+    case HD_OP_STL:
+        return HD_ROUTE_LOCAL;
+    case HD_OP_LDC:
+        return HD_ROUTE_CONSTANT;
+    case HD_OP_LDP:
+        return HD_ROUTE_PARAM;
+    default:
+        if (info->traits & HD_ALIGNED)
+            return HD_ROUTE_MATRIX;
+        if (info->kind == HD_KIND_MEMORY)
+            return info->traits & HD_TEXTURED ? HD_ROUTE_TEXTURE : HD_ROUTE_GENERIC;
+        return hd_op_is_pure(code) ? HD_ROUTE_PURE : HD_ROUTE_CONTROL;
+    }
+}
+
+static uint64_t frame_parts_of(const hd_code *code, const hd_step *step)
+{
+    uint64_t parts = 0;
+    for (int i = 0; i < step->op->result_count + step->op->source_count; i++) {
+        hd_operand operand = step->op->operands[i];
+        uint32_t first = step->operands[i], last = first + hd_row_bytes(operand.class) - 1;
+        if (operand.kind == HD_OPERAND_REGISTER)
+            parts |= hd_bit(first / code->frame_part_bytes) | hd_bit(last / code->frame_part_bytes);
+    }
+    return parts;
+}
+
+/* A branch backwards is taken to be taken. */
+static void find_frames_ahead(hd_code *code, uint64_t *own)
+{
+    enum { OPS_AHEAD = 8 };
+    uint32_t count = code->program->op_count;
+    code->frame_part_bytes =
+        hd_round_up(hd_ceil_div(code->frame_bytes + 1, 64), 2 * (size_t)HD_HOST_LINE);
+    for (uint32_t pc = 0; pc < count; pc++)
+        own[pc] = frame_parts_of(code, &code->steps[pc]);
+    for (uint32_t pc = 0; pc < count; pc++) {
+        for (uint32_t at = pc, left = OPS_AHEAD; at < count && left; left--) {
+            const hd_step *step = &code->steps[at];
+            code->steps[pc].frame_ahead |= own[at];
+            bool jumps =
+                step->route == HD_ROUTE_BRANCH && (!step->guarded || step->op->target <= at);
+            at = jumps ? step->op->target : at + 1;
+        }
+    }
+}
+
 static bool make_step(hd_code *code, uint32_t pc, layout *places, hd_arena *arena, hd_error *err)
 {
     const hd_op *op = &code->program->ops[pc];
@@ -61,8 +128,12 @@ static bool make_step(hd_code *code, uint32_t pc, layout *places, hd_arena *aren
         .guard = resolve(places, op->guard),
         .guard_flip = op->flags & HD_FLAG_GUARD_NEGATED ? UINT32_MAX : 0,
         .guarded = op->guard.kind != HD_OPERAND_NONE,
+        .route = route_of(op->code),
+        .moves = (hd_op_table[op->code].traits & HD_READS ? HD_STEP_READS : 0) |
+                 (hd_op_table[op->code].traits & HD_WRITES ? HD_STEP_WRITES : 0),
         .mods = op->mods,
         .operands = refs,
+        .op = op,
     };
     for (int i = 0; i < op->source_count && i < HD_STEP_SOURCES; i++)
         step->sources[i] = refs[op->result_count + i];
@@ -116,12 +187,16 @@ bool hd_code_init(hd_code *code, const hd_program *program, const hd_lane_build 
             hd_round_up((uint64_t)program->registers[class] * hd_row_bytes(class), HD_HOST_LINE);
     }
     code->steps = HD_ARENA_NEW(arena, hd_step, program->op_count);
+    uint64_t *parts = calloc(program->op_count + 1, sizeof *parts);
 
-    bool ok =
-        (code->steps && places.literals.ends && places.uniforms.ends) || hd_out_of_memory(err);
+    bool ok = (code->steps && parts && places.literals.ends && places.uniforms.ends) ||
+              hd_out_of_memory(err);
     for (uint32_t pc = 0; ok && pc < program->op_count; pc++)
         ok = make_step(code, pc, &places, arena, err);
     ok = ok && (make_rows(code, &places, arena) || hd_out_of_memory(err));
+    if (ok)
+        find_frames_ahead(code, parts);
+    free(parts);
     free(places.literals.ends);
     free(places.uniforms.ends);
     return ok;

@@ -28,7 +28,24 @@ static inline uint32_t hd_row_bytes(hd_class class)
     return class == HD_CLASS_PRED ? 4 : HD_WARP_LANES * (class == HD_CLASS_WORD ? 4 : 8);
 }
 
-enum { HD_STEP_SOURCES = 4 };
+enum { HD_STEP_SOURCES = 4, HD_STEP_READS = 1, HD_STEP_WRITES = 2 };
+
+/* Which part of a CU an op goes to. */
+typedef enum {
+    HD_ROUTE_PURE,
+    HD_ROUTE_BRANCH, /* direct */
+    HD_ROUTE_CONTROL,
+    HD_ROUTE_MATRIX,
+    /* The rest access memory. */
+    HD_ROUTE_COPY,
+    HD_ROUTE_TEXTURE,
+    HD_ROUTE_GLOBAL,
+    HD_ROUTE_SHARED,
+    HD_ROUTE_LOCAL,
+    HD_ROUTE_CONSTANT,
+    HD_ROUTE_PARAM,
+    HD_ROUTE_GENERIC,
+} hd_route;
 
 /* One op, as the hot loop needs it. */
 typedef struct {
@@ -37,8 +54,13 @@ typedef struct {
     uint32_t guard_flip;
     bool guarded;
     uint8_t result_class;
+    uint8_t route; /* hd_route */
+    uint8_t moves; /* HD_STEP_READS and HD_STEP_WRITES, of memory */
     hd_mods mods;
     const hd_ref *operands; /* all of them, as in hd_op */
+    const hd_op *op;
+    /* The parts of the frame that this op and the next few use, as bits: see frame_part_bytes. */
+    uint64_t frame_ahead;
 } hd_step;
 
 typedef struct {
@@ -54,7 +76,8 @@ typedef struct {
     char *literals;
     hd_uniform_row *uniform_rows;
     uint32_t uniform_row_count, uniform_bytes;
-    uint32_t frame_bytes; /* of one warp */
+    uint32_t frame_bytes;      /* of one warp */
+    uint32_t frame_part_bytes; /* a 64th of that, or more */
     bool reads_constants;
 } hd_code;
 

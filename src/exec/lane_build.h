@@ -27,7 +27,7 @@ struct hd_lane_build {
     /* Adds offset to global addresses and groups them by line. Returns false if one is misaligned
      * or outside global memory. */
     bool (*coalesce)(const uint64_t *addresses, int32_t offset, uint32_t lanes, unsigned bytes,
-                     hd_spread *spread, hd_lines *lines);
+                     hd_lines *lines);
 
     /* The most distinct addresses that fall on one bank. banks is a power of two, at most 64. */
     uint32_t (*conflicts)(const hd_spread *spread, unsigned bytes, unsigned banks);
@@ -37,6 +37,14 @@ struct hd_lane_build {
                  uint32_t lanes);
     void (*store)(const hd_elements *from, uint8_t *memory, const hd_spread *spread,
                   uint32_t lanes);
+
+    /* The same with a line of global memory, in which the lanes lie in those sectors. A store sets
+     * a bit of `written` for each byte, and zeroes the line's other bytes; with no line it only
+     * sets the bits. */
+    void (*load_line)(const hd_elements *to, const uint8_t *line, const hd_offsets *offsets,
+                      uint32_t lanes, uint32_t sectors);
+    void (*store_line)(const hd_elements *from, uint8_t *line, const hd_offsets *offsets,
+                       uint32_t lanes, uint64_t written[HD_LINE_BYTES / 64]);
 
     /* These work on all lanes, and a result may share its row with a source. */
     void (*multiply)(hd_mma mma, const hd_mma_rows *rows);

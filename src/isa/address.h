@@ -36,5 +36,5 @@ static inline uint64_t hd_line_address(uint32_t line)
 /* The number of sectors in a mask of them. */
 static inline uint32_t hd_sector_count(uint32_t sectors)
 {
-    return (uint32_t)(UINT64_C(0x4332322132212110) >> (sectors * 4)) & 7;
+    return (uint32_t)__builtin_popcount(sectors);
 }

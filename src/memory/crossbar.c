@@ -13,38 +13,64 @@ bool hd_crossbar_init(hd_crossbar *crossbar, const hd_fabric *fabric, hd_arena *
     return crossbar->port_free && crossbar->buckets && crossbar->bucket_sizes && crossbar->notices;
 }
 
-static hd_message *bucket_of(const hd_crossbar *crossbar, uint32_t cycle)
-{
-    return crossbar->buckets + (size_t)cycle * crossbar->fabric->shape.cus;
-}
-
-/* Takes one CU's due messages, and returns the arrival of the first that stays. */
-static hd_cycle sort_by_cycle(hd_crossbar *crossbar, uint32_t cu, hd_cycle start, hd_cycle end,
-                              hd_set *cycles)
+/* Puts one CU's due messages in the buckets of their cycles, and returns the arrival of the first
+ * that stays. */
+static hd_cycle sort_by_cycle(hd_crossbar *crossbar, uint32_t cu, hd_cycle start, hd_cycle end)
 {
     hd_ring *ring = &crossbar->fabric->requests[cu];
-    uint32_t count = hd_ring_count(ring);
+    const hd_message *items = ring->items;
+    hd_message *buckets = crossbar->buckets;
+    uint32_t *sizes = crossbar->bucket_sizes;
+    size_t cus = crossbar->fabric->shape.cus;
+    uint32_t count = hd_ring_count(ring), first = hd_ring_at(ring, 0), mask = ring->mask;
+    hd_cycle next = HD_NEVER;
     uint32_t taken = 0;
-    for (; taken < count && hd_peek(ring, taken)->arrival < end; taken++) {
-        const hd_message *message = hd_peek(ring, taken);
-        uint32_t cycle = message->arrival - start;
-        bucket_of(crossbar, cycle)[crossbar->bucket_sizes[cycle]++] = *message;
-        hd_set_add(cycles, cycle);
+    for (; taken < count; taken++) {
+        const hd_message *message = &items[(first + taken) & mask];
+        if (message->arrival >= end) {
+            next = message->arrival;
+            break;
+        }
+        size_t cycle = message->arrival - start;
+        buckets[cycle * cus + sizes[cycle]++] = *message;
     }
-    hd_cycle next = taken < count ? hd_peek(ring, taken)->arrival : HD_NEVER;
     hd_ring_pop(ring, taken);
     return next;
 }
 
-static void route(hd_crossbar *crossbar, const hd_message *message, hd_post *post)
+static HD_ALWAYS_INLINE void route(hd_crossbar *crossbar, const hd_message *message, hd_post *post)
 {
-    if (message->kind != HD_MSG_PACKET) {
+    if (HD_UNLIKELY(message->kind != HD_MSG_PACKET)) {
         crossbar->notices[crossbar->notice_count++] = *message;
         return;
     }
-    hd_cycle departure = hd_max(message->arrival, crossbar->port_free[message->slice]);
-    crossbar->port_free[message->slice] = departure + message->flits;
+    hd_cycle *port_free = &crossbar->port_free[message->slice];
+    hd_cycle departure = hd_max(message->arrival, *port_free);
+    *port_free = departure + message->flits;
     hd_send_to_slice(crossbar->fabric, post, *message, departure);
+}
+
+/* The bucket is in order of CU. The favourite goes first, or the next after it. */
+static void route_bucket(hd_crossbar *crossbar, const hd_message *bucket, uint32_t size,
+                         uint32_t favourite, hd_post *post)
+{
+    uint32_t next = 0;
+    for (uint32_t span = size; span > 1; span -= span / 2)
+        next += bucket[next + span / 2 - 1].cu < favourite ? span / 2 : 0;
+    next += bucket[next].cu < favourite;
+    for (uint32_t left = size; left; left--) {
+        next = next < size ? next : 0;
+        route(crossbar, &bucket[next++], post);
+    }
+}
+
+static void preload_mail(const hd_crossbar *crossbar)
+{
+    const hd_fabric *fabric = crossbar->fabric;
+    HD_FOR_EACH_MEMBER (cu, &crossbar->senders, 0, fabric->shape.cus)
+        hd_preload(&fabric->requests[cu], sizeof(hd_ring));
+    HD_FOR_EACH_MEMBER (cu, &crossbar->senders, 0, fabric->shape.cus)
+        hd_preload_messages(&fabric->requests[cu]);
 }
 
 hd_cycle hd_crossbar_step(hd_crossbar *crossbar, hd_cycle start, hd_cycle end,
@@ -52,25 +78,22 @@ hd_cycle hd_crossbar_step(hd_crossbar *crossbar, hd_cycle start, hd_cycle end,
 {
     uint32_t cus = crossbar->fabric->shape.cus;
     hd_cycle next = HD_NEVER;
-    hd_set cycles = {0};
+    crossbar->notice_count = 0;
     hd_set_unite(&crossbar->senders, senders);
+    if (hd_set_empty(&crossbar->senders))
+        return next;
+    preload_mail(crossbar);
     HD_FOR_EACH_MEMBER (cu, &crossbar->senders, 0, cus) {
-        hd_cycle later = sort_by_cycle(crossbar, cu, start, end, &cycles);
+        hd_cycle later = sort_by_cycle(crossbar, cu, start, end);
         if (later == HD_NEVER)
             hd_set_remove(&crossbar->senders, cu);
         next = hd_min(next, later);
     }
-
-    crossbar->notice_count = 0;
-    HD_FOR_EACH_MEMBER (cycle, &cycles, 0, end - start) {
-        const hd_message *bucket = bucket_of(crossbar, cycle); /* in order of CU */
+    for (size_t cycle = 0; cycle < end - start; cycle++) {
         uint32_t size = crossbar->bucket_sizes[cycle];
-        uint32_t favourite = (start + cycle) % cus;
-        uint32_t first = 0;
-        while (first < size && bucket[first].cu < favourite)
-            first++;
-        for (uint32_t i = first; i < first + size; i++)
-            route(crossbar, &bucket[i < size ? i : i - size], post);
+        if (size)
+            route_bucket(crossbar, crossbar->buckets + cycle * cus, size, (start + cycle) % cus,
+                         post);
         crossbar->bucket_sizes[cycle] = 0;
     }
     return next;

@@ -3,40 +3,46 @@
 #include "exec/access.h"
 #include "exec/atomic.h"
 
-/* What is hashed, laid out without padding. */
+/* What is hashed starts with this. */
 typedef struct {
     uint64_t cycle;
     uint32_t line;
     uint8_t kind, atomic, type, count;
-    uint8_t payload[HD_WARP_LANES + HD_LINE_BYTES];
-} record;
+} heading;
 
-static void store(const hd_packet *packet, uint8_t *line, record *entry, hd_hash *hash,
+_Static_assert(sizeof(heading) + HD_WARP_LANES + HD_LINE_BYTES <= HD_MOST_ITEM_BYTES, "room");
+
+static uint8_t *append(uint8_t *record, const void *bytes, size_t count)
+{
+    memcpy(record, bytes, count);
+    return record + count;
+}
+
+static void store(const hd_packet *packet, uint8_t *line, hd_cycle now, hd_batched_hash *hash,
                   bool *changed)
 {
-    uint8_t *payload = entry->payload;
-    memcpy(payload, packet->written, sizeof packet->written);
-    payload += sizeof packet->written;
-    HD_FOR_EACH_BIT (sector, packet->sectors) {
-        memcpy(payload, packet->data + sector * HD_SECTOR_BYTES, HD_SECTOR_BYTES);
-        payload += HD_SECTOR_BYTES;
-    }
-    hd_hash_add(hash, entry, (size_t)(payload - (uint8_t *)entry));
+    uint8_t *start = hd_batched_room(hash);
+    uint8_t *end =
+        append(start, &(heading){now, packet->line, HD_REQUEST_STORE, 0, 0, 0}, sizeof(heading));
+    end = append(end, packet->written, sizeof packet->written);
+    HD_FOR_EACH_BIT (sector, packet->sectors)
+        end = append(end, packet->data + sector * HD_SECTOR_BYTES, HD_SECTOR_BYTES);
+    hd_batched_add(hash, (size_t)(end - start));
 
     for (unsigned byte = 0; !*changed && byte < HD_LINE_BYTES; byte++)
         *changed = packet->written[byte / 64] >> byte % 64 & 1 && line[byte] != packet->data[byte];
     hd_packet_store(packet, line);
 }
 
-static void update(hd_packet *packet, uint8_t *line, record *entry, hd_hash *hash, bool *changed)
+static void update(hd_packet *packet, uint8_t *line, hd_cycle now, hd_batched_hash *hash,
+                   bool *changed)
 {
-    size_t data_bytes = (size_t)packet->updates * packet->cell_bytes;
-    entry->atomic = packet->atomic;
-    entry->type = packet->type;
-    entry->count = packet->updates;
-    memcpy(entry->payload, packet->offsets, packet->updates);
-    memcpy(entry->payload + packet->updates, packet->data, data_bytes);
-    hd_hash_add(hash, entry, offsetof(record, payload) + packet->updates + data_bytes);
+    heading head = {now,          packet->line,   HD_REQUEST_ATOMIC, packet->atomic,
+                    packet->type, packet->updates};
+    uint8_t *start = hd_batched_room(hash), *end = append(start, &head, sizeof head);
+    end = append(end, packet->offsets, packet->updates);
+    end = append(end, packet->data, (size_t)packet->updates * packet->cell_bytes);
+    hd_batched_add(hash, (size_t)(end - start));
 
     unsigned bytes = hd_type_table[packet->type].bytes;
     for (size_t i = 0; i < packet->updates; i++) {
@@ -54,21 +60,11 @@ static void update(hd_packet *packet, uint8_t *line, record *entry, hd_hash *has
     }
 }
 
-void hd_take_effect(hd_packet *packet, uint8_t *line, hd_cycle now, hd_hash *hash, bool *changed)
+void hd_take_write(hd_packet *packet, uint8_t *line, hd_cycle now, hd_batched_hash *hash,
+                   bool *changed)
 {
-    if (!line)
-        return;
-    if (packet->kind == HD_REQUEST_LOAD) {
-        hd_copy_sectors(packet->data, line, packet->sectors);
-        return;
-    }
-    record entry;
-    entry.cycle = now;
-    entry.line = packet->line;
-    entry.kind = packet->kind;
-    entry.atomic = entry.type = entry.count = 0;
     if (packet->kind == HD_REQUEST_STORE)
-        store(packet, line, &entry, hash, changed);
+        store(packet, line, now, hash, changed);
     else
-        update(packet, line, &entry, hash, changed);
+        update(packet, line, now, hash, changed);
 }

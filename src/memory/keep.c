@@ -28,20 +28,20 @@ static void keep_dram(hd_archive *archive, hd_dram *dram)
 void hd_keep_slice(hd_archive *archive, hd_slice *slice)
 {
     HD_KEEP(archive, slice, HD_LINK(slice->requests), HD_APART(slice->tags),
-            HD_APART(slice->replacer), HD_APART(slice->lines), HD_APART(slice->dram),
+            HD_APART(slice->replacer), HD_APART(slice->rests), HD_APART(slice->dram),
             HD_APART(slice->fills), HD_APART(slice->config), HD_APART(slice->fabric),
             HD_APART(slice->memory), HD_APART(slice->post), HD_APART(slice->shares));
     hd_keep_tags(archive, &slice->tags);
     hd_keep_replacer(archive, slice->replacer);
-    for (hd_l2_line *line = slice->lines; line < slice->lines + hd_tags_slots(&slice->tags); line++)
-        HD_KEEP(archive, line, HD_LINK(line->waiters));
+    for (hd_l2_rest *rest = slice->rests; rest < slice->rests + hd_tags_slots(&slice->tags); rest++)
+        HD_KEEP(archive, rest, HD_LINK(rest->waiters));
     keep_dram(archive, &slice->dram);
     HD_KEEP_ITEMS(archive, slice->fills, slice->fill_mask + 1);
     for (uint32_t kernel = 0; kernel < slice->config->gpu_concurrent_kernels; kernel++) {
         hd_slice_share *share = &slice->shares[kernel];
-        HD_KEEP(archive, share, HD_APART(share->hash));
+        HD_KEEP(archive, share, HD_APART(share->stores.hash));
         if (slice->kernels_seen >> kernel & 1)
-            hd_keep_hash(archive, &share->hash);
+            hd_keep_hash(archive, &share->stores.hash);
     }
 }
 

@@ -32,68 +32,49 @@ hd_slice *hd_slice_create(uint32_t index, hd_roster *roster, const hd_fabric *fa
     };
     uint32_t lines = config->l2_size_kib * (1024 / HD_LINE_BYTES) / config->l2_slices;
     if (!slice->fills || !slice->shares ||
-        !hd_tags_init(&slice->tags, lines, config->l2_ways, arena))
+        !hd_tags_init_noted(&slice->tags, lines, config->l2_ways, sizeof(hd_l2_line), arena))
         return NULL;
     slice->side_sets = config->l2_far_latency ? slice->tags.sets / 2 : 0;
-    slice->lines = HD_ARENA_NEW(arena, hd_l2_line, hd_tags_slots(&slice->tags));
+    slice->rests = HD_ARENA_NEW(arena, hd_l2_rest, hd_tags_slots(&slice->tags));
     slice->replacer = hd_replacer_start(roster, HD_ROLE_L2, index, &slice->tags);
-    return slice->lines && hd_dram_init(&slice->dram, roster, index) ? slice : NULL;
+    return slice->rests && hd_dram_init(&slice->dram, roster, index) ? slice : NULL;
 }
 
 static hd_slice_share *share_of(hd_slice *slice, unsigned kernel)
 {
     if (HD_UNLIKELY(!(slice->kernels_seen >> kernel & 1))) {
         slice->kernels_seen |= hd_bit(kernel);
-        hd_hash_reset(&slice->shares[kernel].hash);
+        hd_batched_reset(&slice->shares[kernel].stores);
     }
     return &slice->shares[kernel];
 }
 
-static void collect_mail(hd_slice *slice)
+void hd_slice_collect_mail(hd_slice *slice)
 {
     hd_ring *ring = &slice->fabric->forwards[slice->index];
+    hd_strands *strands = &slice->requests;
     uint32_t count = hd_ring_count(ring);
     for (uint32_t i = 0; i < count; i++) {
         const hd_message *message = hd_peek(ring, i);
         hd_packet *packet = hd_fabric_packet(slice->fabric, message->cu, message->packet);
+        uint32_t strand = (slice->queued + i) % HD_QUEUE_STRANDS;
         packet->arrival = message->arrival;
         packet->next = NULL;
-        *(slice->requests.first ? &slice->requests.last->next : &slice->requests.first) = packet;
-        slice->requests.last = packet;
-
-        const uint8_t *bytes = hd_device_memory_line(slice->memory, packet->line);
-        for (size_t at = 0; bytes && at < HD_LINE_BYTES; at += HD_HOST_LINE) {
-            __builtin_prefetch(bytes + at);
-            __builtin_prefetch(packet->data + at, 1);
-        }
+        *(strands->first[strand] ? &strands->last[strand]->next : &strands->first[strand]) = packet;
+        strands->last[strand] = packet;
     }
+    slice->queued += count;
     hd_ring_pop(ring, count);
-}
-
-static uint32_t home_side(uint32_t number)
-{
-    return hd_interleave(number, 2).bucket;
-}
-
-static uint32_t set_on_side(const hd_slice *slice, uint32_t number, uint32_t side)
-{
-    return side * slice->side_sets + hd_interleave(number, slice->side_sets).bucket;
-}
-
-static uint32_t home_set(const hd_slice *slice, uint32_t number)
-{
-    return HD_UNLIKELY(slice->side_sets) ? set_on_side(slice, number, home_side(number))
-                                         : hd_tags_set(&slice->tags, number);
 }
 
 /* Whether the sender is on the other side from the line's home. */
 static bool is_far(const hd_slice *slice, const hd_packet *packet)
 {
     return HD_UNLIKELY(slice->side_sets) &&
-           packet->cu % 2 != home_side(hd_fabric_home(slice->fabric, packet->line).round);
+           packet->cu % 2 != hd_home_side(hd_fabric_home(slice->fabric, packet->line).round);
 }
 
-static void reply(hd_slice *slice, const hd_packet *packet, bool far, hd_cycle now)
+static HD_ALWAYS_INLINE void reply(hd_slice *slice, const hd_packet *packet, bool far, hd_cycle now)
 {
     uint32_t bytes = hd_sector_count(packet->sectors) * HD_SECTOR_BYTES;
     hd_cycle extra = 0;
@@ -146,7 +127,7 @@ static HD_ALWAYS_INLINE void ask_dram(hd_slice *slice, hd_dram_request request, 
 static HD_ALWAYS_INLINE void evict(hd_slice *slice, uint32_t set, uint32_t way, uint64_t *counters,
                                    hd_cycle now)
 {
-    hd_l2_line *line = &slice->lines[hd_tags_slot(&slice->tags, set, way)];
+    hd_l2_line *line = hd_slice_line(slice, hd_spot_at(set, way));
     uint32_t number = hd_tags_keys(&slice->tags, set)[way] - 1;
     if (line->dirty && counters)
         ask_dram(slice, (hd_dram_request){.line = number, .sectors = line->dirty, .write = true},
@@ -166,7 +147,7 @@ static HD_ALWAYS_INLINE uint32_t way_by_lru(hd_slice *slice, uint32_t set, uint3
         return way;
     for (uint32_t tries = 0; tries < tags->ways; tries++) {
         way = hd_tags_victim(tags, set);
-        if (!slice->lines[hd_tags_slot(tags, set, way)].pending) {
+        if (!hd_slice_line(slice, hd_spot_at(set, way))->pending) {
             evict(slice, set, way, counters, now);
             return way;
         }
@@ -182,7 +163,7 @@ static HD_NOINLINE uint32_t way_by_policy(hd_slice *slice, uint32_t set, uint32_
     if (way == HD_NO_SLOT) {
         uint64_t idle = 0;
         for (uint32_t i = 0; i < slice->tags.ways; i++)
-            idle |= (uint64_t)!slice->lines[hd_tags_slot(&slice->tags, set, i)].pending << i;
+            idle |= (uint64_t)!hd_slice_line(slice, hd_spot_at(set, i))->pending << i;
         if (!idle)
             return HD_NO_SLOT;
         way = hd_replacer_victim(slice->replacer, set, key, idle);
@@ -192,9 +173,9 @@ static HD_NOINLINE uint32_t way_by_policy(hd_slice *slice, uint32_t set, uint32_
     return way;
 }
 
-/* Finds or allocates a line. Returns its slot, or HD_NO_SLOT as those do. */
-static HD_ALWAYS_INLINE uint32_t use_line(hd_slice *slice, uint32_t set, uint32_t number,
-                                          uint64_t *counters, hd_cycle now)
+/* Finds or allocates a line. Returns its spot, or HD_NO_SLOT as those do. */
+static HD_ALWAYS_INLINE hd_spot use_line(hd_slice *slice, uint32_t set, uint32_t number,
+                                         uint64_t *counters, hd_cycle now)
 {
     uint32_t way = HD_UNLIKELY(slice->replacer)
                        ? way_by_policy(slice, set, number + 1, counters, now)
@@ -202,23 +183,23 @@ static HD_ALWAYS_INLINE uint32_t use_line(hd_slice *slice, uint32_t set, uint32_
     if (way == HD_NO_SLOT)
         return HD_NO_SLOT;
     hd_tags_use(&slice->tags, set, way, number + 1);
-    return hd_tags_slot(&slice->tags, set, way);
+    return hd_spot_at(set, way);
 }
 
 /* Returns NULL if the line is not on that side. */
 static hd_l2_line *find_on_side(const hd_slice *slice, uint32_t number, uint32_t side)
 {
-    uint32_t set = set_on_side(slice, number, side);
+    uint32_t set = hd_set_on_side(slice, number, side);
     uint32_t way = hd_tags_find(&slice->tags, set, number + 1);
-    return way == HD_NO_SLOT ? NULL : &slice->lines[hd_tags_slot(&slice->tags, set, way)];
+    return way == HD_NO_SLOT ? NULL : hd_slice_line(slice, hd_spot_at(set, way));
 }
 
 static bool copy_has(const hd_slice *slice, uint32_t number, uint32_t sectors)
 {
-    const hd_l2_line *copy = find_on_side(slice, number, !home_side(number));
+    const hd_l2_line *copy = find_on_side(slice, number, !hd_home_side(number));
     if (!copy || sectors & ~copy->valid)
         return false;
-    const hd_l2_line *home = find_on_side(slice, number, home_side(number));
+    const hd_l2_line *home = find_on_side(slice, number, hd_home_side(number));
     return !home || !(sectors & home->pending);
 }
 
@@ -226,12 +207,12 @@ static bool copy_has(const hd_slice *slice, uint32_t number, uint32_t sectors)
 static HD_NOINLINE void update_copy(hd_slice *slice, uint32_t number, hd_request_kind kind,
                                     bool far, uint32_t sectors, hd_cycle now)
 {
-    uint32_t side = !home_side(number);
+    uint32_t side = !hd_home_side(number);
     if (kind == HD_REQUEST_LOAD && far && hd_dram_room(&slice->dram)) {
-        uint32_t slot = use_line(slice, set_on_side(slice, number, side), number,
-                                 slice->shares[slice->accepting].counters, now);
-        if (slot != HD_NO_SLOT)
-            slice->lines[slot].valid |= sectors;
+        hd_spot spot = use_line(slice, hd_set_on_side(slice, number, side), number,
+                                slice->shares[slice->accepting].counters, now);
+        if (spot != HD_NO_SLOT)
+            hd_slice_line(slice, spot)->valid |= sectors;
     } else if (kind == HD_REQUEST_ATOMIC || (kind == HD_REQUEST_STORE && !far)) {
         hd_l2_line *copy = find_on_side(slice, number, side);
         if (copy)
@@ -249,15 +230,17 @@ static uint32_t words_of(uint64_t bytes)
     return bytes * 0x0001001001001000 >> 48;
 }
 
-static void mark_written(hd_l2_line *line, const hd_packet *store)
+static void mark_written(hd_l2_line *line, hd_l2_rest *rest, const hd_packet *store)
 {
     if ((store->written[0] & store->written[1]) == UINT64_MAX)
         line->valid = hd_low_bits(HD_SECTORS);
     if (!(store->sectors & ~line->valid))
         return;
-    line->words |= words_of(store->written[0]) | words_of(store->written[1]) << 16;
+    rest->words = line->has_words ? rest->words : 0;
+    line->has_words = true;
+    rest->words |= words_of(store->written[0]) | words_of(store->written[1]) << 16;
     for (unsigned sector = 0; sector < HD_SECTORS; sector++)
-        line->valid |= ((uint8_t)(line->words >> 8 * sector) == UINT8_MAX) << sector;
+        line->valid |= ((uint8_t)(rest->words >> 8 * sector) == UINT8_MAX) << sector;
 }
 
 /* Updates of different addresses overlap; those of one address take turns. If a warp adds
@@ -275,10 +258,11 @@ static uint32_t atomic_cycles(const hd_slice *slice, const hd_packet *packet)
                   hd_sector_count(packet->sectors));
 }
 
-static void read_sectors(hd_slice *slice, hd_packet *packet, hd_dram_request fetch,
-                         uint64_t *counters, hd_cycle now)
+static HD_ALWAYS_INLINE void read_sectors(hd_slice *slice, hd_packet *packet, hd_dram_request fetch,
+                                          uint64_t *counters, hd_cycle now)
 {
-    hd_l2_line *line = &slice->lines[fetch.tag];
+    hd_l2_line *line = hd_slice_line(slice, fetch.tag);
+    bool first_waiter = !line->pending;
     fetch.sectors = packet->sectors & ~(line->valid | line->pending);
     counters[HD_L2_READ_MISSES] += hd_sector_count(fetch.sectors);
     counters[HD_L2_READ_HITS] += hd_sector_count(packet->sectors & ~fetch.sectors);
@@ -286,19 +270,27 @@ static void read_sectors(hd_slice *slice, hd_packet *packet, hd_dram_request fet
         ask_dram(slice, fetch, counters, now);
     line->pending |= fetch.sectors;
     if (packet->sectors & ~line->valid) {
-        packet->next = line->waiters;
-        line->waiters = packet;
+        hd_packet **waiters = &hd_slice_rest(slice, fetch.tag)->waiters;
+        packet->next = NULL;
+        if (!first_waiter)
+            packet->next = *waiters;
+        *waiters = packet;
     } else {
         reply(slice, packet, is_far(slice, packet), now);
     }
 }
 
 /* The request in hand does to memory what it came for, and leaves the queue. */
-static void accept(hd_slice *slice, hd_packet *packet, hd_slice_share *share, hd_cycle now)
+static HD_ALWAYS_INLINE void accept(hd_slice *slice, hd_packet *packet, hd_slice_share *share,
+                                    hd_cycle now)
 {
-    slice->requests.first = packet->next;
+    slice->requests.first[slice->accepted++ % HD_QUEUE_STRANDS] = packet->next;
+    hd_preload(packet->next ? packet->next : packet, 1);
+    const hd_packet *soon = hd_slice_request(slice, HD_QUEUE_STRANDS / 2 - 1);
+    if (soon)
+        hd_slice_preload(slice, soon);
     slice->accept_free = now + 1;
-    hd_take_effect(packet, hd_device_memory_line(slice->memory, packet->line), now, &share->hash,
+    hd_take_effect(packet, hd_device_memory_line(slice->memory, packet->line), now, &share->stores,
                    &slice->changed);
 }
 
@@ -307,17 +299,17 @@ static HD_ALWAYS_INLINE bool serve_at_home(hd_slice *slice, hd_packet *packet, u
                                            hd_slice_share *share, hd_cycle now)
 {
     uint64_t *counters = share->counters;
-    uint32_t slot = use_line(slice, home_set(slice, number), number, counters, now);
-    if (slot == HD_NO_SLOT)
+    hd_spot spot = use_line(slice, hd_home_set(slice, number), number, counters, now);
+    if (spot == HD_NO_SLOT)
         return false;
-    hd_l2_line *line = &slice->lines[slot];
+    hd_l2_line *line = hd_slice_line(slice, spot);
     accept(slice, packet, share, now);
     if (packet->kind == HD_REQUEST_STORE) {
         counters[HD_L2_WRITES] += hd_sector_count(packet->sectors);
         counters[HD_L2_WRITE_HITS] +=
             hd_sector_count(packet->sectors & (line->valid | line->dirty));
         line->dirty |= packet->sectors;
-        mark_written(line, packet);
+        mark_written(line, hd_slice_rest(slice, spot), packet);
         reply(slice, packet, is_far(slice, packet), now);
         return true;
     }
@@ -326,7 +318,7 @@ static HD_ALWAYS_INLINE bool serve_at_home(hd_slice *slice, hd_packet *packet, u
         counters[HD_L2_ATOMICS] += packet->updates;
         slice->accept_free = now + atomic_cycles(slice, packet);
     }
-    read_sectors(slice, packet, (hd_dram_request){.line = number, .tag = slot}, counters,
+    read_sectors(slice, packet, (hd_dram_request){.line = number, .tag = spot}, counters,
                  slice->accept_free - 1);
     return true;
 }
@@ -350,7 +342,7 @@ static HD_NOINLINE bool serve_in_partitions(hd_slice *slice, hd_packet *packet, 
 
 static bool try_accept(hd_slice *slice, hd_cycle now)
 {
-    hd_packet *packet = slice->requests.first;
+    hd_packet *packet = hd_slice_request(slice, 0);
     hd_slice_share *share = share_of(slice, packet->kernel);
     if (hd_dram_room(&slice->dram) < 2) /* for a write-back and a fetch */
         return false;
@@ -363,12 +355,12 @@ static bool try_accept(hd_slice *slice, hd_cycle now)
 static void take_fill(hd_slice *slice)
 {
     hd_l2_fill landed = slice->fills[slice->fills_done++ & slice->fill_mask];
-    hd_l2_line *line = &slice->lines[landed.slot];
+    hd_l2_line *line = hd_slice_line(slice, landed.spot);
     line->valid |= landed.sectors;
     line->pending &= ~landed.sectors;
 
     hd_packet *served = NULL; /* oldest first */
-    for (hd_packet **link = &line->waiters; *link;) {
+    for (hd_packet **link = &hd_slice_rest(slice, landed.spot)->waiters; *link;) {
         hd_packet *packet = *link;
         if (packet->sectors & ~line->valid) {
             link = &packet->next;
@@ -401,9 +393,9 @@ hd_cycle hd_slice_step(hd_slice *slice, hd_cycle end, bool has_mail, hd_post *po
 {
     slice->post = post;
     if (has_mail)
-        collect_mail(slice);
+        hd_slice_collect_mail(slice);
     for (;;) {
-        const hd_packet *first = slice->blocked ? NULL : slice->requests.first;
+        const hd_packet *first = slice->blocked ? NULL : hd_slice_request(slice, 0);
         hd_cycle turn = first ? hd_max(first->arrival, slice->accept_free) : HD_NEVER;
         hd_cycle landing = slice->fills_done == slice->fills_started
                                ? HD_NEVER
@@ -430,7 +422,7 @@ void hd_slice_close_kernel(hd_slice *slice, unsigned kernel, hd_counters *counte
         return;
     slice->kernels_seen &= ~hd_bit(kernel);
     hd_counters_drain(counters, slice->shares[kernel].counters, HD_COMMON_COUNTER_COUNT);
-    hd_digest own = hd_hash_digest(&slice->shares[kernel].hash);
+    hd_digest own = hd_batched_digest(&slice->shares[kernel].stores);
     hd_hash_add_number(digest, slice->index);
     hd_hash_add(digest, own.hex, sizeof own.hex);
 }
@@ -442,21 +434,19 @@ const uint64_t *hd_slice_counters(const hd_slice *slice, unsigned kernel)
 
 void hd_slice_warm(hd_slice *slice, uint32_t number)
 {
-    uint32_t slot = use_line(slice, home_set(slice, number), number, NULL, 0);
-    if (slot == HD_NO_SLOT)
+    hd_spot spot = use_line(slice, hd_home_set(slice, number), number, NULL, 0);
+    if (spot == HD_NO_SLOT)
         return;
-    slice->lines[slot].valid = hd_low_bits(HD_SECTORS) & ~slice->lines[slot].pending;
-    slice->lines[slot].dirty = 0;
+    hd_l2_line *line = hd_slice_line(slice, spot);
+    line->valid = hd_low_bits(HD_SECTORS) & ~line->pending;
+    line->dirty = 0;
     if (slice->side_sets)
         update_copy(slice, number, HD_REQUEST_STORE, false, hd_low_bits(HD_SECTORS), 0);
 }
 
 void hd_slice_flush(hd_slice *slice)
 {
-    if (!slice->tags.clock)
-        return;
     hd_tags_clear(&slice->tags);
-    memset(slice->lines, 0, hd_tags_slots(&slice->tags) * sizeof *slice->lines);
 }
 
 bool hd_slice_changed(hd_slice *slice)

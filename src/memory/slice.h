@@ -16,6 +16,11 @@ typedef struct hd_slice hd_slice;
 hd_slice *hd_slice_create(uint32_t index, hd_roster *roster, const hd_fabric *fabric,
                           const hd_device_memory *memory);
 
+/* Prepares for a step by preloading what it will touch. Each stage, from 0 up, reads what the one
+ * before has preloaded, so other work should come between them. They also collect the mail. */
+enum { HD_SLICE_STAGES = 4 };
+void hd_slice_look_ahead(hd_slice *slice, unsigned stage, hd_cycle end, bool has_mail);
+
 /* Simulates the cycles before `end`, and returns the next in which it has anything to do. */
 hd_cycle hd_slice_step(hd_slice *slice, hd_cycle end, bool has_mail, hd_post *post);
 

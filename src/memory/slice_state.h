@@ -5,24 +5,36 @@
 #include "memory/slice.h"
 #include "policy/replacer.h"
 
-typedef struct {
-    hd_packet *first, *last;
-} hd_packet_queue;
+enum { HD_QUEUE_STRANDS = 16 };
 
+/* The requests that wait, dealt in turn into several lists. So the next few are at hand without
+ * following a chain of links, and can be preloaded. */
 typedef struct {
-    hd_packet *waiters; /* newest first */
-    uint32_t words;     /* that have been written, in sectors that are not valid */
-    uint8_t valid, dirty, pending;
+    hd_packet *first[HD_QUEUE_STRANDS], *last[HD_QUEUE_STRANDS];
+} hd_strands;
+
+/* A way's note in the tags: masks of sectors. */
+typedef struct {
+    uint8_t valid, pending;
+    uint8_t dirty : 4;
+    bool has_words : 1;
 } hd_l2_line;
+
+/* What few lines need. */
+typedef struct {
+    hd_packet *waiters; /* newest first; NULL unless some sector is pending */
+    uint32_t words;     /* if it has them: those written, in sectors that are not valid */
+} hd_l2_rest;
 
 typedef struct {
     hd_cycle due;
-    uint32_t slot, sectors;
+    hd_spot spot;
+    uint32_t sectors;
 } hd_l2_fill;
 
 typedef struct {
-    hd_hash hash;
     uint64_t counters[HD_COMMON_COUNTER_COUNT];
+    hd_batched_hash stores;
 } hd_slice_share;
 
 struct hd_slice {
@@ -30,11 +42,11 @@ struct hd_slice {
     uint64_t array_free, sector_time[2]; /* to read and to write; in fractions of a cycle */
     uint32_t side_sets;                  /* of each partition; 0 if there is only one */
     bool blocked, changed;
-    uint8_t accepting; /* the kernel of the request in hand */
-    hd_packet_queue requests;
+    uint8_t accepting;         /* the kernel of the request in hand */
+    uint32_t queued, accepted; /* requests so far */
     hd_tags tags;
     hd_replacer *replacer; /* NULL for LRU */
-    hd_l2_line *lines;
+    hd_l2_rest *rests;     /* by slot */
     hd_dram dram;
     hd_l2_fill *fills; /* a ring */
     uint32_t fills_started, fills_done, fill_mask;
@@ -46,4 +58,53 @@ struct hd_slice {
     hd_post *post; /* the stepping thread's */
     uint64_t kernels_seen;
     hd_slice_share *shares;
+    hd_strands requests;
 };
+
+/* The request that has so many before it, fewer than HD_QUEUE_STRANDS; or NULL. */
+static inline hd_packet *hd_slice_request(const hd_slice *slice, uint32_t older)
+{
+    return slice->requests.first[(slice->accepted + older) % HD_QUEUE_STRANDS];
+}
+
+static inline hd_l2_line *hd_slice_line(const hd_slice *slice, hd_spot spot)
+{
+    return (hd_l2_line *)hd_tags_notes(&slice->tags, hd_spot_set(spot)) + hd_spot_way(spot);
+}
+
+static inline hd_l2_rest *hd_slice_rest(const hd_slice *slice, hd_spot spot)
+{
+    return &slice->rests[hd_spot_slot(&slice->tags, spot)];
+}
+
+static inline uint32_t hd_home_side(uint32_t number)
+{
+    return hd_interleave(number, 2).bucket;
+}
+
+static inline uint32_t hd_set_on_side(const hd_slice *slice, uint32_t number, uint32_t side)
+{
+    return side * slice->side_sets + hd_interleave(number, slice->side_sets).bucket;
+}
+
+static inline uint32_t hd_home_set(const hd_slice *slice, uint32_t number)
+{
+    return HD_UNLIKELY(slice->side_sets) ? hd_set_on_side(slice, number, hd_home_side(number))
+                                         : hd_tags_set(&slice->tags, number);
+}
+
+/* What accepting the request will touch. */
+static HD_ALWAYS_INLINE void hd_slice_preload(const hd_slice *slice, const hd_packet *packet)
+{
+    uint32_t set = hd_home_set(slice, hd_fabric_home(slice->fabric, packet->line).round);
+    hd_preload(hd_tags_keys(&slice->tags, set), 1);
+    hd_preload(hd_tags_ranks(&slice->tags, set), 1);
+    hd_preload_sectors(packet->data, packet->sectors);
+    const hd_memory_region *device = &slice->memory->device;
+    uint64_t offset = (uint64_t)packet->line * HD_LINE_BYTES;
+    if (offset < device->bytes)
+        hd_preload_sectors(device->host + offset, packet->sectors);
+}
+
+/* Moves the ring's requests to the queue. */
+void hd_slice_collect_mail(hd_slice *slice);

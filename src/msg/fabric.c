@@ -48,6 +48,8 @@ bool hd_fabric_init(hd_fabric *fabric, hd_fabric_shape shape, hd_arena *arena)
         .translations = make_rings(cus, shape.translations, sizeof(hd_translation), arena),
         .packets = HD_ARENA_NEW(arena, hd_packet, cus * shape.credits),
     };
+    for (uint32_t bytes = 0; bytes <= HD_LINE_BYTES; bytes++)
+        fabric->flits[bytes] = hd_max(hd_ceil_div(bytes, shape.flit_bytes), 1);
     return fabric->requests && fabric->replies && fabric->forwards && fabric->translations &&
            fabric->packets;
 }

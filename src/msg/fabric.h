@@ -37,6 +37,7 @@ typedef struct {
     hd_fabric_shape shape;
     hd_packet *packets;
     hd_ring *requests, *forwards, *replies, *translations;
+    uint8_t flits[HD_LINE_BYTES + 1]; /* by the bytes of data */
 } hd_fabric;
 
 /* What one thread sent in one phase, so that nobody has to poll an empty ring. */
@@ -71,8 +72,7 @@ static inline hd_dealt hd_fabric_home(const hd_fabric *fabric, uint32_t line)
 /* A header alone takes one flit; with data it travels beside them. */
 static inline uint8_t hd_fabric_flits(const hd_fabric *fabric, uint32_t data_bytes)
 {
-    uint32_t flit = fabric->shape.flit_bytes;
-    return data_bytes <= flit ? 1 : (data_bytes + flit - 1) / flit;
+    return fabric->flits[data_bytes];
 }
 
 /* The consumer's view of the message that has `older` ones before it. */
@@ -81,25 +81,37 @@ static inline const hd_message *hd_peek(hd_ring *ring, uint32_t older)
     return (const hd_message *)ring->items + hd_ring_at(ring, older);
 }
 
-static inline void hd_send(const hd_fabric *fabric, hd_post *post, hd_ring *ring,
-                           hd_message message, hd_cycle departure)
+/* Consumer: preloads the first few messages. */
+static inline void hd_preload_messages(hd_ring *ring)
+{
+    enum { MOST = 32, PER_LINE = HD_HOST_LINE / sizeof(hd_message) };
+    uint32_t count = hd_min(hd_ring_count(ring), MOST);
+    for (uint32_t i = 0; count && i < count + PER_LINE - 1; i += PER_LINE)
+        hd_preload(hd_peek(ring, hd_min(i, count - 1)), 1);
+}
+
+static HD_ALWAYS_INLINE void hd_send(const hd_fabric *fabric, hd_post *post, hd_ring *ring,
+                                     hd_message message, hd_cycle departure)
 {
     message.arrival = departure + fabric->shape.latency;
-    ((hd_message *)ring->items)[hd_ring_back(ring)] = message;
+    hd_message *items = ring->items;
+    uint32_t back = hd_ring_back(ring);
+    items[back] = message;
+    hd_preload_to_write(items + back + HD_HOST_LINE / sizeof message);
     hd_ring_push(ring);
     post->earliest = hd_min(post->earliest, message.arrival);
 }
 
 /* A CU's departures must rise strictly. */
-static inline void hd_send_from_cu(const hd_fabric *fabric, hd_post *post, hd_message message,
-                                   hd_cycle departure)
+static HD_ALWAYS_INLINE void hd_send_from_cu(const hd_fabric *fabric, hd_post *post,
+                                             hd_message message, hd_cycle departure)
 {
     hd_send(fabric, post, &fabric->requests[message.cu], message, departure);
     hd_set_add(&post->from_cus, message.cu);
 }
 
-static inline void hd_send_to_slice(const hd_fabric *fabric, hd_post *post, hd_message message,
-                                    hd_cycle departure)
+static HD_ALWAYS_INLINE void hd_send_to_slice(const hd_fabric *fabric, hd_post *post,
+                                              hd_message message, hd_cycle departure)
 {
     hd_send(fabric, post, &fabric->forwards[message.slice], message, departure);
     hd_set_add(&post->to_slices, message.slice);
@@ -118,8 +130,8 @@ static inline void hd_send_translation(const hd_fabric *fabric, hd_post *post, u
 
 /* A slice may change rings, so its departures must rise strictly: then (arrival, sender) and the
  * order of sending together order a CU's mail. */
-static inline void hd_send_to_cu(const hd_fabric *fabric, hd_post *post, hd_message message,
-                                 hd_cycle departure)
+static HD_ALWAYS_INLINE void hd_send_to_cu(const hd_fabric *fabric, hd_post *post,
+                                           hd_message message, hd_cycle departure)
 {
     hd_send(fabric, post, hd_fabric_replies(fabric, message.cu, post->shard), message, departure);
     hd_set_add(&post->to_cus, message.cu);

@@ -51,7 +51,7 @@ bool HD_SIMD(hd_survey)(const uint32_t *addresses, int32_t offset, uint32_t lane
     else if (most - least == (hd_count_bits(lanes) - 1) * bytes && is_dense(at, lanes, bytes))
         spread->pattern = HD_PATTERN_DENSE;
     else
-        spread->pattern = HD_PATTERN_ANY;
+        spread->pattern = most - least <= HD_LINE_BYTES - bytes ? HD_PATTERN_NEAR : HD_PATTERN_ANY;
     return !(bits & (bytes - 1));
 }
 
@@ -61,78 +61,133 @@ static void split_dense(uint64_t address, uint32_t lanes, unsigned bytes, hd_lin
     unsigned shift = hd_first_bit(bytes);
     uint32_t line = hd_line_of(address);
     uint32_t start = address % HD_LINE_BYTES;
-    for (lines->count = 0; lanes; start = 0) {
+    uint32_t count = 0;
+    for (; lanes; start = 0) {
         uint32_t room = (HD_LINE_BYTES - start) >> shift;
         uint32_t inside = lanes & (uint32_t)hd_low_bits(hd_first_bit(lanes) + room);
         uint32_t last = start + (hd_count_bits(inside) << shift) - 1;
         uint32_t sectors = (2U << last / HD_SECTOR_BYTES) - (1U << start / HD_SECTOR_BYTES);
-        lines->lines[lines->count++] = (hd_line_access){line++, inside, sectors};
-        lanes &= ~inside;
-    }
-}
-
-static void group_by_line(const uint32_t *line_of, const uint32_t *at, uint32_t lanes,
-                          hd_lines *lines)
-{
-    HD_ROW_ALIGNED uint32_t sector_of[HD_WARP_LANES];
-    HD_FOR_EACH_LANE (lane)
-        sector_of[lane] = at[lane] / HD_SECTOR_BYTES;
-    uint32_t in_sector[HD_SECTORS];
-    for (unsigned sector = 0; sector < HD_SECTORS; sector++)
-        in_sector[sector] = lanes_equal(sector_of, sector);
-
-    uint32_t count = 0;
-    while (lanes) {
-        uint32_t line = line_of[hd_first_bit(lanes)];
-        uint32_t inside = lanes & lanes_equal(line_of, line);
-        uint32_t sectors = 0;
-        for (unsigned sector = 0; sector < HD_SECTORS; sector++)
-            sectors |= (uint32_t)((inside & in_sector[sector]) != 0) << sector;
-        lines->lines[count++] = (hd_line_access){line, inside, sectors};
+        lines->lines[count++] = (hd_line_access){line++, inside, sectors};
         lanes &= ~inside;
     }
     lines->count = count;
 }
 
-bool HD_SIMD(hd_coalesce)(const uint64_t *addresses, int32_t offset, uint32_t lanes, unsigned bytes,
-                          hd_spread *spread, hd_lines *lines)
+/* A bit for each of four masks that has some of the lanes. */
+static HD_ALWAYS_INLINE uint32_t masks_meeting(const uint32_t masks[HD_SECTORS], uint32_t lanes)
 {
-    HD_ROW_ALIGNED uint32_t low[HD_WARP_LANES];
-    HD_ROW_ALIGNED uint32_t high[HD_WARP_LANES];
+#if defined(__SSE2__)
+    __m128i met =
+        _mm_and_si128(_mm_setr_epi32((int)masks[0], (int)masks[1], (int)masks[2], (int)masks[3]),
+                      _mm_set1_epi32((int)lanes));
+    return (uint32_t)_mm_movemask_ps(_mm_castsi128_ps(_mm_cmpeq_epi32(met, (__m128i){0}))) ^ 15;
+#else
+    uint32_t meeting = 0;
+    for (unsigned i = 0; i < HD_SECTORS; i++)
+        meeting |= (uint32_t)((masks[i] & lanes) != 0) << i;
+    return meeting;
+#endif
+}
+
+static HD_ALWAYS_INLINE void group_by_line(const uint32_t *line_of, const uint32_t *low,
+                                           uint32_t lanes, hd_lines *lines)
+{
+    HD_ROW_ALIGNED int32_t odd[HD_WARP_LANES], upper[HD_WARP_LANES];
+    HD_ROW_ALIGNED uint32_t place[HD_WARP_LANES];
+    HD_FOR_EACH_LANE (lane) {
+        odd[lane] = -(int32_t)(low[lane] / HD_SECTOR_BYTES % 2);
+        upper[lane] = -(int32_t)(low[lane] / (2 * HD_SECTOR_BYTES) % 2);
+        place[lane] = 0;
+    }
+    uint32_t odds = hd_mask_from_flags(odd), uppers = hd_mask_from_flags(upper);
+    const uint32_t in_sector[] = {~odds & ~uppers, odds & ~uppers, ~odds & uppers, odds & uppers};
+
+    uint32_t count = 0;
+    for (; lanes; count++) {
+        uint32_t line = line_of[hd_first_bit(lanes)];
+        uint32_t inside = lanes & lanes_equal(line_of, line);
+        HD_FOR_EACH_LANE (lane)
+            place[lane] = line_of[lane] == line ? count : place[lane];
+        lines->lines[count] = (hd_line_access){line, inside, masks_meeting(in_sector, inside)};
+        lanes &= ~inside;
+    }
+    lines->count = count;
+    HD_FOR_EACH_LANE (lane)
+        lines->of_lane[lane] = (uint8_t)place[lane];
+}
+
+/* The lanes that lie where they would in a dense access with lane 0 at the origin. */
+static HD_ALWAYS_INLINE uint32_t lanes_in_step(const uint64_t *addresses, uint64_t origin,
+                                               unsigned shift)
+{
+    uint32_t in_step = 0;
+#if defined(__AVX512F__)
+    for (unsigned lane = 0; lane < HD_WARP_LANES; lane += 8) {
+        __m512i steps = _mm512_setr_epi64(0, 1, 2, 3, 4, 5, 6, 7) + (long long)lane;
+        __m512i wanted = (steps << shift) + (long long)origin;
+        in_step |= (uint32_t)_mm512_cmpeq_epi64_mask(_mm512_loadu_si512(addresses + lane), wanted)
+                   << lane;
+    }
+#elif defined(__AVX2__)
+    for (unsigned lane = 0; lane < HD_WARP_LANES; lane += 4) {
+        __m256i steps = _mm256_setr_epi64x(0, 1, 2, 3) + (long long)lane;
+        __m256i equal = _mm256_cmpeq_epi64(_mm256_loadu_si256((const __m256i *)(addresses + lane)),
+                                           (steps << shift) + (long long)origin);
+        in_step |= (uint32_t)_mm256_movemask_pd(_mm256_castsi256_pd(equal)) << lane;
+    }
+#else
+    for (unsigned lane = 0; lane < HD_WARP_LANES; lane++)
+        in_step |= (uint32_t)(addresses[lane] == origin + ((uint64_t)lane << shift)) << lane;
+#endif
+    return in_step;
+}
+
+static bool coalesce_dense(uint64_t address, uint32_t lanes, unsigned bytes, hd_lines *lines)
+{
+    uint64_t end = address + (uint64_t)hd_count_bits(lanes) * bytes;
+    if (address & (bytes - 1) || address - HD_DEVICE_BASE >= HD_GLOBAL_END - HD_DEVICE_BASE ||
+        end > HD_GLOBAL_END)
+        return false;
+    uint8_t origin = (uint8_t)(address - (uint64_t)hd_first_bit(lanes) * bytes),
+            step = (uint8_t)bytes;
+#pragma omp simd
+    for (uint8_t lane = 0; lane < HD_WARP_LANES; lane++)
+        lines->offsets.at[lane] = (uint8_t)(origin + lane * step) % HD_LINE_BYTES;
+    split_dense(address, lanes, bytes, lines);
+    return true;
+}
+
+static bool coalesce_any(const uint64_t *addresses, int32_t offset, uint32_t lanes, unsigned bytes,
+                         hd_lines *lines)
+{
+    enum { HIGH_SPAN = (HD_GLOBAL_END - HD_DEVICE_BASE) >> 32 };
+    HD_ROW_ALIGNED uint32_t low[HD_WARP_LANES], line_of[HD_WARP_LANES], wrong[HD_WARP_LANES];
     HD_FOR_EACH_LANE (lane) {
         uint64_t address = addresses[lane] + (uint64_t)offset;
+        uint32_t high = (uint32_t)(address >> 32);
         low[lane] = (uint32_t)address;
-        high[lane] = (uint32_t)(address >> 32);
-    }
-    if (lanes != UINT32_MAX) {
-        hide_inactive(low, lanes);
-        hide_inactive(high, lanes);
-    }
-
-    enum { HIGH_SPAN = (HD_GLOBAL_END - HD_DEVICE_BASE) >> 32 };
-    HD_ROW_ALIGNED uint32_t line_of[HD_WARP_LANES];
-    uint32_t wrong = 0;
-#pragma omp simd reduction(| : wrong)
-    for (unsigned lane = 0; lane < HD_WARP_LANES; lane++) {
-        wrong |=
-            (low[lane] & (bytes - 1)) | (high[lane] ^ (uint32_t)(HD_DEVICE_BASE >> 32)) / HIGH_SPAN;
+        wrong[lane] =
+            (low[lane] & (bytes - 1)) | (high ^ (uint32_t)(HD_DEVICE_BASE >> 32)) / HIGH_SPAN;
         line_of[lane] =
-            low[lane] / HD_LINE_BYTES + high[lane] * (uint32_t)(HD_WINDOW_BYTES / HD_LINE_BYTES);
-        spread->at[lane] = low[lane] % HD_LINE_BYTES;
+            low[lane] / HD_LINE_BYTES + high * (uint32_t)(HD_WINDOW_BYTES / HD_LINE_BYTES);
     }
-    if (wrong)
+    if (lanes & ~lanes_equal(wrong, 0))
         return false;
-
-    unsigned first = hd_first_bit(lanes);
-    if (is_dense(low, lanes, bytes) && lanes_equal(high, high[first]) == UINT32_MAX &&
-        low[first] <= low[hd_last_bit(lanes)]) {
-        spread->pattern = HD_PATTERN_DENSE;
-        split_dense(addresses[first] + (uint64_t)offset, lanes, bytes, lines);
-    } else {
-        spread->pattern = HD_PATTERN_ANY;
-        group_by_line(line_of, spread->at, lanes, lines);
-    }
+    HD_FOR_EACH_LANE (lane)
+        lines->offsets.at[lane] = (uint8_t)(low[lane] % HD_LINE_BYTES);
+    group_by_line(line_of, low, lanes, lines);
     return true;
+}
+
+bool HD_SIMD(hd_coalesce)(const uint64_t *addresses, int32_t offset, uint32_t lanes, unsigned bytes,
+                          hd_lines *lines)
+{
+    uint64_t first = hd_first_bit(lanes), address = addresses[first];
+    unsigned shift = hd_first_bit(bytes);
+    lines->offsets.dense = hd_is_one_run(lanes) &&
+                           !(lanes & ~lanes_in_step(addresses, address - (first << shift), shift));
+    return lines->offsets.dense ? coalesce_dense(address + (uint64_t)offset, lanes, bytes, lines)
+                                : coalesce_any(addresses, offset, lanes, bytes, lines);
 }
 
 uint32_t HD_SIMD(hd_conflicts)(const hd_spread *spread, unsigned bytes, unsigned banks)
@@ -149,9 +204,10 @@ uint32_t HD_SIMD(hd_conflicts)(const hd_spread *spread, unsigned bytes, unsigned
     HD_ROW_ALIGNED uint32_t words[HD_WARP_LANES];
     HD_FOR_EACH_LANE (lane)
         words[lane] = spread->at[lane] >> shift;
-    uint64_t taken = 0;
+    uint32_t taken = 0; /* lanes that differ in these bits are on different banks */
+#pragma omp simd reduction(| : taken)
     for (unsigned lane = 0; lane < HD_WARP_LANES; lane++)
-        taken |= hd_bit(words[lane] & (wide_banks - 1));
+        taken |= 1U << (words[lane] & (wide_banks - 1)) % HD_WARP_LANES;
     if (hd_count_bits(taken) == HD_WARP_LANES)
         return 1;
 

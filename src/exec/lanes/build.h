@@ -8,12 +8,16 @@ void HD_SIMD(hd_run)(const hd_wave *wave, unsigned warp, uint32_t lanes, uint32_
 bool HD_SIMD(hd_survey)(const uint32_t *addresses, int32_t offset, uint32_t lanes, unsigned bytes,
                         hd_spread *spread);
 bool HD_SIMD(hd_coalesce)(const uint64_t *addresses, int32_t offset, uint32_t lanes, unsigned bytes,
-                          hd_spread *spread, hd_lines *lines);
+                          hd_lines *lines);
 uint32_t HD_SIMD(hd_conflicts)(const hd_spread *spread, unsigned bytes, unsigned banks);
 void HD_SIMD(hd_load)(const hd_elements *to, const uint8_t *memory, const hd_spread *spread,
                       uint32_t lanes);
 void HD_SIMD(hd_store)(const hd_elements *from, uint8_t *memory, const hd_spread *spread,
                        uint32_t lanes);
+void HD_SIMD(hd_load_line)(const hd_elements *to, const uint8_t *line, const hd_offsets *offsets,
+                           uint32_t lanes, uint32_t sectors);
+void HD_SIMD(hd_store_line)(const hd_elements *from, uint8_t *line, const hd_offsets *offsets,
+                            uint32_t lanes, uint64_t written[HD_LINE_BYTES / 64]);
 void HD_SIMD(hd_multiply)(hd_mma mma, const hd_mma_rows *rows);
 void HD_SIMD(hd_transpose)(void *to, const void *from);
 void HD_SIMD(hd_find_taps)(const hd_texture *texture, hd_lookup lookup, const void *const *sources,

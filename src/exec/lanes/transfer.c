@@ -1,5 +1,6 @@
 /* transfer.c: moves a warp's data between its registers and memory. */
 #include "exec/lanes/build.h"
+#include "exec/lanes/permute.h"
 
 /* A full warp gets a loop without bit searches, which the compiler unrolls. */
 #define FOR_ACTIVE_LANES(lane, lanes, statement)                                     \
@@ -13,52 +14,73 @@
         }                                                                            \
     } while (0)
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
-#define DEFINE_GATHER(name, register_type, memory_type)                                      \
-    static void name(void *row, const uint8_t *restrict memory, const uint32_t *restrict at, \
-                     uint32_t lanes)                                                         \
-    {                                                                                        \
-        register_type *restrict values = row;                                                \
-        FOR_ACTIVE_LANES(lane, lanes,                                                        \
-                         values[lane] =                                                      \
-                             (register_type) * (const memory_type *)(memory + at[lane]));    \
-    }
-
-#define DEFINE_SCATTER(name, register_type, memory_type)                                     \
-    static void name(const void *row, uint8_t *restrict memory, const uint32_t *restrict at, \
-                     uint32_t lanes)                                                         \
-    {                                                                                        \
-        const register_type *restrict values = row;                                          \
-        FOR_ACTIVE_LANES(lane, lanes,                                                        \
-                         *(memory_type *)(memory + at[lane]) = (memory_type)values[lane]);   \
-    }
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-DEFINE_GATHER(gather_u8, uint32_t, uint8_t)
-DEFINE_GATHER(gather_s8, int32_t, int8_t)
-DEFINE_GATHER(gather_u16, uint32_t, uint16_t)
-DEFINE_GATHER(gather_s16, int32_t, int16_t)
-DEFINE_GATHER(gather_32, uint32_t, uint32_t)
-DEFINE_GATHER(gather_64, uint64_t, uint64_t)
-DEFINE_SCATTER(scatter_8, uint32_t, uint8_t)
-DEFINE_SCATTER(scatter_16, uint32_t, uint16_t)
-DEFINE_SCATTER(scatter_32, uint32_t, uint32_t)
-DEFINE_SCATTER(scatter_64, uint64_t, uint64_t)
-
-static void gather(void *row, const uint8_t *memory, const uint32_t *at, uint32_t lanes,
-                   const hd_type_info *type)
+/* Offsets are words in a spread and bytes in a line. */
+static HD_ALWAYS_INLINE size_t offset_of(const void *at, bool in_line, size_t lane)
 {
-    if (type->bytes == 4)
-        gather_32(row, memory, at, lanes);
-    else if (type->bytes == 8)
-        gather_64(row, memory, at, lanes);
-    else if (type->bytes == 2)
-        (type->is_signed ? gather_s16 : gather_u16)(row, memory, at, lanes);
-    else
-        (type->is_signed ? gather_s8 : gather_u8)(row, memory, at, lanes);
+    return in_line ? ((const uint8_t *)at)[lane] : ((const uint32_t *)at)[lane];
 }
 
-static void copy_run(void *to, const void *from, size_t bytes)
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
+#define GATHER(register_type, memory_type)          \
+    FOR_ACTIVE_LANES(lane, lanes,                   \
+                     ((register_type *)row)[lane] = \
+                         (register_type) *          \
+                         (const memory_type *)(memory + offset_of(at, in_line, lane)))
+#define SCATTER(register_type, memory_type)                                    \
+    FOR_ACTIVE_LANES(lane, lanes,                                              \
+                     *(memory_type *)(memory + offset_of(at, in_line, lane)) = \
+                         (memory_type)((const register_type *)row)[lane])
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static HD_ALWAYS_INLINE void gather(void *restrict row, const uint8_t *restrict memory,
+                                    const void *restrict at, bool in_line, uint32_t lanes,
+                                    const hd_type_info *type)
+{
+    if (type->bytes == 4)
+        GATHER(uint32_t, uint32_t);
+    else if (type->bytes == 8)
+        GATHER(uint64_t, uint64_t);
+    else if (type->bytes == 2 && type->is_signed)
+        GATHER(int32_t, int16_t);
+    else if (type->bytes == 2)
+        GATHER(uint32_t, uint16_t);
+    else if (type->is_signed)
+        GATHER(int32_t, int8_t);
+    else
+        GATHER(uint32_t, uint8_t);
+}
+
+static HD_ALWAYS_INLINE void scatter(const void *restrict row, uint8_t *restrict memory,
+                                     const void *restrict at, bool in_line, uint32_t lanes,
+                                     unsigned bytes)
+{
+    if (bytes == 4)
+        SCATTER(uint32_t, uint32_t);
+    else if (bytes == 8)
+        SCATTER(uint64_t, uint64_t);
+    else if (bytes == 2)
+        SCATTER(uint32_t, uint16_t);
+    else
+        SCATTER(uint32_t, uint8_t);
+}
+
+static HD_NOINLINE void gather_spread(const hd_elements *to, const uint8_t *memory,
+                                      const uint32_t *at, uint32_t lanes)
+{
+    const hd_type_info *type = &hd_type_table[to->type];
+    for (size_t i = 0; i < to->count; i++)
+        gather(to->rows[i], memory + i * type->bytes, at, false, lanes, type);
+}
+
+static HD_NOINLINE void gather_line(const hd_elements *to, const uint8_t *line, const uint8_t *at,
+                                    uint32_t lanes)
+{
+    const hd_type_info *type = &hd_type_table[to->type];
+    for (size_t i = 0; i < to->count; i++)
+        gather(to->rows[i], line + i * type->bytes, at, true, lanes, type);
+}
+
+static HD_ALWAYS_INLINE void copy_run(void *to, const void *from, size_t bytes)
 {
     if (bytes == HD_LINE_BYTES)
         memcpy(to, from, HD_LINE_BYTES); /* a constant size is inlined */
@@ -66,52 +88,104 @@ static void copy_run(void *to, const void *from, size_t bytes)
         memcpy(to, from, bytes);
 }
 
-/* Whether the lanes' registers and their memory hold the same run of bytes. */
-static bool is_one_run(const hd_elements *elements, const hd_spread *spread, uint32_t lanes)
+/* Whether, in a dense access, the lanes' registers and their memory hold the same run of bytes. */
+static HD_ALWAYS_INLINE bool is_one_run(const hd_elements *elements, uint32_t lanes)
 {
-    return spread->pattern == HD_PATTERN_DENSE && elements->count == 1 && elements->bytes >= 4 &&
-           hd_is_one_run(lanes);
+    return elements->count == 1 && elements->bytes >= 4 && hd_is_one_run(lanes);
+}
+
+static HD_ALWAYS_INLINE char *first_register(const hd_elements *elements, uint32_t lanes)
+{
+    return (char *)elements->rows[0] + (size_t)hd_first_bit(lanes) * elements->bytes;
+}
+
+static HD_ALWAYS_INLINE size_t run_bytes(const hd_elements *elements, uint32_t lanes)
+{
+    return (size_t)hd_count_bits(lanes) * elements->bytes;
+}
+
+static HD_ALWAYS_INLINE bool has_words(const hd_elements *elements)
+{
+    return elements->bytes == elements->count * sizeof(uint32_t);
 }
 
 void HD_SIMD(hd_load)(const hd_elements *to, const uint8_t *memory, const hd_spread *spread,
                       uint32_t lanes)
 {
-    if (is_one_run(to, spread, lanes)) {
-        size_t first = hd_first_bit(lanes);
-        copy_run((char *)to->rows[0] + first * to->bytes, memory + spread->at[first],
-                 (size_t)hd_count_bits(lanes) * to->bytes);
-        return;
-    }
-    const hd_type_info *type = &hd_type_table[to->type];
-    bool broadcast = spread->pattern == HD_PATTERN_SAME && lanes == UINT32_MAX && type->bytes == 4;
-    for (unsigned i = 0; i < to->count; i++, memory += type->bytes) {
-        if (broadcast) {
-            uint32_t *row = to->rows[i];
-            uint32_t value = *(const uint32_t *)(memory + spread->least);
+    if (spread->pattern == HD_PATTERN_DENSE && is_one_run(to, lanes)) {
+        copy_run(first_register(to, lanes), memory + spread->at[hd_first_bit(lanes)],
+                 run_bytes(to, lanes));
+    } else if (spread->pattern == HD_PATTERN_SAME && lanes == UINT32_MAX && has_words(to)) {
+        const uint32_t *words = (const uint32_t *)(memory + spread->least);
+        for (unsigned i = 0; i < to->count; i++) {
+            uint32_t *row = to->rows[i], value = words[i];
             HD_FOR_EACH_LANE (lane)
                 row[lane] = value;
-        } else {
-            gather(to->rows[i], memory, spread->at, lanes, type);
         }
+    } else if (!has_words(to) || !hd_permute_spread(to, memory, spread, lanes)) {
+        gather_spread(to, memory, spread->at, lanes);
     }
 }
 
 void HD_SIMD(hd_store)(const hd_elements *from, uint8_t *memory, const hd_spread *spread,
                        uint32_t lanes)
 {
-    if (is_one_run(from, spread, lanes)) {
-        size_t first = hd_first_bit(lanes);
-        copy_run(memory + spread->at[first], (const char *)from->rows[0] + first * from->bytes,
-                 (size_t)hd_count_bits(lanes) * from->bytes);
+    if (spread->pattern == HD_PATTERN_DENSE && is_one_run(from, lanes)) {
+        copy_run(memory + spread->at[hd_first_bit(lanes)], first_register(from, lanes),
+                 run_bytes(from, lanes));
         return;
     }
-    unsigned bytes = hd_type_table[from->type].bytes;
-    for (unsigned i = 0; i < from->count; i++, memory += bytes) {
-        if (bytes == 4)
-            scatter_32(from->rows[i], memory, spread->at, lanes);
-        else if (bytes == 8)
-            scatter_64(from->rows[i], memory, spread->at, lanes);
-        else
-            (bytes == 2 ? scatter_16 : scatter_8)(from->rows[i], memory, spread->at, lanes);
+    size_t bytes = hd_type_table[from->type].bytes;
+    for (size_t i = 0; i < from->count; i++)
+        scatter(from->rows[i], memory + i * bytes, spread->at, false, lanes, bytes);
+}
+
+void HD_SIMD(hd_load_line)(const hd_elements *to, const uint8_t *line, const hd_offsets *offsets,
+                           uint32_t lanes, uint32_t sectors)
+{
+    if (hd_permute_line(to, line, offsets, lanes, sectors))
+        return;
+    if (offsets->dense && is_one_run(to, lanes))
+        copy_run(first_register(to, lanes), line + offsets->at[hd_first_bit(lanes)],
+                 run_bytes(to, lanes));
+    else
+        gather_line(to, line, offsets->at, lanes);
+}
+
+static void mark_written(uint64_t *written, const hd_offsets *offsets, uint32_t lanes,
+                         unsigned bytes)
+{
+    uint64_t low = 0, high = 0;
+    if (offsets->dense) {
+        uint32_t first = offsets->at[hd_first_bit(lanes)];
+        uint32_t end = offsets->at[hd_last_bit(lanes)] + bytes;
+        low = hd_low_bits(end) & ~hd_low_bits(first);
+        high = hd_low_bits(hd_max(end, 64) - 64) & ~hd_low_bits(hd_max(first, 64) - 64);
+    } else {
+        HD_FOR_EACH_BIT (lane, lanes) {
+            uint64_t bits = hd_low_bits(bytes) << offsets->at[lane] % 64;
+            uint64_t is_high = -(uint64_t)(offsets->at[lane] / 64);
+            low |= bits & ~is_high;
+            high |= bits & is_high;
+        }
     }
+    written[0] = low;
+    written[1] = high;
+}
+
+void HD_SIMD(hd_store_line)(const hd_elements *from, uint8_t *line, const hd_offsets *offsets,
+                            uint32_t lanes, uint64_t written[HD_LINE_BYTES / 64])
+{
+    mark_written(written, offsets, lanes, from->bytes);
+    if (!line)
+        return;
+    memset(line, 0, HD_LINE_BYTES);
+    if (offsets->dense && is_one_run(from, lanes)) {
+        copy_run(line + offsets->at[hd_first_bit(lanes)], first_register(from, lanes),
+                 run_bytes(from, lanes));
+        return;
+    }
+    size_t bytes = hd_type_table[from->type].bytes;
+    for (size_t i = 0; i < from->count; i++)
+        scatter(from->rows[i], line + i * bytes, offsets->at, true, lanes, bytes);
 }

@@ -3,7 +3,7 @@
 #include "exec/simd.h"
 #include "unit.h"
 
-enum { TRIALS = 4000, MEMORY_BYTES = 8192 };
+enum { TRIALS = 3000, MEMORY_BYTES = 8192 };
 
 typedef struct {
     uint32_t lanes;
@@ -21,8 +21,11 @@ static trial make_trial(uint64_t *seed)
     uint32_t stride = strides[next_random(seed) % HD_COUNT_OF(strides)];
     uint32_t start = next_random(seed) % 64;
     bool scattered = next_random(seed) % 4 == 0;
+    bool tiled = next_random(seed) % 4 == 0;
+    uint32_t range = next_random(seed) % 2 ? 200 : 30;
     for (unsigned lane = 0; lane < HD_WARP_LANES; lane++) {
-        uint32_t element = scattered ? next_random(seed) % 200 : start + lane * stride;
+        uint32_t place = tiled ? lane / 8 * 40 + lane % 8 * stride / 2 : lane * stride;
+        uint32_t element = scattered ? next_random(seed) % range : start + place;
         /* An inactive lane may hold anything. */
         t.offsets[lane] = t.lanes >> lane & 1 ? element * t.bytes : (uint32_t)next_random(seed);
     }
@@ -50,17 +53,17 @@ static void check_coalescing(const hd_lane_build *build, const trial *t)
     uint64_t addresses[HD_WARP_LANES];
     for (unsigned lane = 0; lane < HD_WARP_LANES; lane++)
         addresses[lane] = base + t->offsets[lane] + 48;
-    hd_spread spread;
     hd_lines lines;
-    assert_true(build->coalesce(addresses, -48, t->lanes, t->bytes, &spread, &lines));
+    assert_true(build->coalesce(addresses, -48, t->lanes, t->bytes, &lines));
 
     uint32_t rest = t->lanes;
     for (uint32_t i = 0; i < lines.count; i++) {
         hd_line_access expected = {.line = hd_line_of(base + t->offsets[hd_first_bit(rest)])};
         HD_FOR_EACH_BIT (lane, rest) {
             uint64_t address = base + t->offsets[lane];
-            assert_int_equal(spread.at[lane], address % HD_LINE_BYTES);
+            assert_int_equal(lines.offsets.at[lane], address % HD_LINE_BYTES);
             if (hd_line_of(address) == expected.line) {
+                assert_true(lines.offsets.dense || lines.of_lane[lane] == i);
                 expected.lanes |= 1U << lane;
                 expected.sectors |= 1U << address % HD_LINE_BYTES / HD_SECTOR_BYTES;
             }
@@ -70,10 +73,9 @@ static void check_coalescing(const hd_lane_build *build, const trial *t)
     }
     assert_int_equal(rest, 0);
 
-    assert_int_equal(build->coalesce(addresses, -47, t->lanes, t->bytes, &spread, &lines),
-                     t->bytes == 1);
+    assert_int_equal(build->coalesce(addresses, -47, t->lanes, t->bytes, &lines), t->bytes == 1);
     addresses[hd_last_bit(t->lanes)] = HD_GLOBAL_END;
-    assert_false(build->coalesce(addresses, 0, t->lanes, t->bytes, &spread, &lines));
+    assert_false(build->coalesce(addresses, 0, t->lanes, t->bytes, &lines));
 }
 
 static uint32_t count_passes(const trial *t, unsigned banks)
@@ -98,7 +100,37 @@ static void check_conflicts(const hd_lane_build *build, const trial *t)
         assert_int_equal(build->conflicts(&spread, t->bytes, banks), count_passes(t, banks));
 }
 
-static void check_elements(const hd_lane_build *build, const trial *t, hd_type type)
+static void move_spread(const hd_lane_build *build, const trial *t, const hd_elements *elements,
+                        const uint8_t *from, uint8_t *to)
+{
+    hd_spread spread;
+    assert_true(build->survey(t->offsets, 0, t->lanes, t->bytes, &spread));
+    build->load(elements, from, &spread, t->lanes);
+    build->store(elements, to, &spread, t->lanes);
+}
+
+static void move_lines(const hd_lane_build *build, const trial *t, const hd_elements *elements,
+                       const uint8_t *from, uint8_t *to)
+{
+    uint64_t addresses[HD_WARP_LANES];
+    for (unsigned lane = 0; lane < HD_WARP_LANES; lane++)
+        addresses[lane] = HD_DEVICE_BASE + t->offsets[lane];
+    hd_lines lines;
+    assert_true(build->coalesce(addresses, 0, t->lanes, t->bytes, &lines));
+    for (const hd_line_access *line = lines.lines; line < lines.lines + lines.count; line++) {
+        uint64_t start = hd_line_address(line->line) - HD_DEVICE_BASE, written[2], wanted[2] = {0};
+        build->load_line(elements, from + start, &lines.offsets, line->lanes, line->sectors);
+        memset(to + start, 1, HD_LINE_BYTES);
+        build->store_line(elements, to + start, &lines.offsets, line->lanes, written);
+        HD_FOR_EACH_BIT (lane, line->lanes) {
+            uint64_t at = t->offsets[lane] - start;
+            wanted[at / 64] |= hd_low_bits(t->bytes) << at % 64;
+        }
+        assert_memory_equal(written, wanted, sizeof wanted);
+    }
+}
+
+static void check_elements(const hd_lane_build *build, const trial *t, hd_type type, bool by_line)
 {
     unsigned width = hd_type_table[type].bytes;
     _Alignas(HD_HOST_LINE) uint64_t rows[HD_MAX_ELEMENTS][HD_WARP_LANES] = {{0}};
@@ -108,10 +140,7 @@ static void check_elements(const hd_lane_build *build, const trial *t, hd_type t
     for (unsigned i = 0; i < MEMORY_BYTES; i++)
         memory[i] = (uint8_t)(i * 37 + i / 256);
     hd_elements elements = {{rows[0], rows[1], rows[2], rows[3]}, type, t->bytes / width, t->bytes};
-    hd_spread spread;
-    assert_true(build->survey(t->offsets, 0, t->lanes, t->bytes, &spread));
-    build->load(&elements, memory, &spread, t->lanes);
-    build->store(&elements, copy, &spread, t->lanes);
+    (by_line ? move_lines : move_spread)(build, t, &elements, memory, copy);
 
     unsigned row_width = hd_max(width, 4);
     for (size_t i = 0; i < (size_t)elements.count * HD_WARP_LANES; i++) {
@@ -131,8 +160,8 @@ static void check_transfers(const hd_lane_build *build, const trial *t)
 {
     for (hd_type type = HD_TYPE_U8; type <= HD_TYPE_U64; type++) {
         unsigned count = t->bytes / hd_type_table[type].bytes;
-        if (count >= 1 && count <= HD_MAX_ELEMENTS)
-            check_elements(build, t, type);
+        for (int by_line = 0; count >= 1 && count <= HD_MAX_ELEMENTS && by_line < 2; by_line++)
+            check_elements(build, t, type, by_line);
     }
 }
 
