@@ -63,7 +63,7 @@ typedef enum { HD_REFRESH_OFF, HD_REFRESH_PER_BANK, HD_REFRESH_ALL_BANKS } hd_re
     NUMBER(cu, guard_latency,       8,     0, 10000,  "What a comparison's latency grows by if its result guards an op or a branch") \
     NUMBER(cu, branch_cycles,       5,     1, 10000,  "From a branch or an exit that is not taken to the next issue") \
     NUMBER(cu, barrier_cycles,      2,     0, 10000,  "Time that the CU's one barrier unit takes over each arrival") \
-    NUMBER(cu, fence_cycles,        200,   0, 10000,  "What a release beyond the block takes once the earlier stores are answered") \
+    NUMBER(cu, fence_cycles,        600,   0, 10000,  "What a release beyond the block takes once the earlier stores are answered") \
     \
     CHOICE(coissue, policy,         HD_JOIN_NONE, HD_NAMES_OF(HD_COISSUE_POLICIES), "Where the instructions come from that fill the lanes which an arithmetic one leaves free: other waves (inter), other splits of its own (intra), both in that order, or both by most lanes (greedy)") \
     NUMBER(coissue, sets,           4,     1, 64,     "Sets into which a scheduler's lanes are split; it must divide cu.lanes") \
@@ -171,14 +171,14 @@ typedef enum { HD_REFRESH_OFF, HD_REFRESH_PER_BANK, HD_REFRESH_ALL_BANKS } hd_re
     NUMBER(dram, row_bytes,         2048,  128, 65536, "Bytes in a row; a power of two") \
     NUMBER(dram, queue,             64,    2, 1024,   "Requests that a channel chooses among") \
     CHOICE(dram, scheduler,         HD_DRAM_FRFCFS, HD_NAMES_OF(HD_DRAM_POLICIES), "Open rows and the bus's present direction first, or the oldest request first") \
-    NUMBER(dram, latency,           180,   1, 100000, "From a read of an open row to its data in the L2") \
+    NUMBER(dram, latency,           175,   1, 100000, "From a read of an open row to its data in the L2") \
     NUMBER(dram, activate,          19,    0, 10000,  "Opening a row (tRCD)") \
     NUMBER(dram, precharge,         19,    0, 10000,  "Closing a row (tRP)") \
     NUMBER(dram, row_open,          44,    0, 10000,  "Least time that a row stays open (tRAS)") \
-    NUMBER(dram, turnaround,        20,    0, 10000,  "Idle bus between a read and a write") \
+    NUMBER(dram, turnaround,        54,    0, 10000,  "Idle bus between a read and a write") \
     CHOICE(dram, refresh,           HD_REFRESH_PER_BANK, "off|per_bank|all_banks", "Banks are refreshed in turn, or all at once") \
     NUMBER(dram, refresh_interval,  5380,  1, 1000000, "Between two refreshes of a bank (tREFI)") \
-    NUMBER(dram, refresh_cycles,    220,   0, 100000, "Time that a refresh takes (tRFC); it closes the row") \
+    NUMBER(dram, refresh_cycles,    400,   0, 100000, "Time that a refresh takes (tRFC); it closes the row") \
     \
     HD_POWER_OPTIONS(NUMBER, CHOICE)
 
@@ -191,13 +191,13 @@ typedef enum { HD_REFRESH_OFF, HD_REFRESH_PER_BANK, HD_REFRESH_ALL_BANKS } hd_re
     X(IMUL64,  imul64,  14,  8,   "64-bit multiply") \
     X(IDIV,    idiv,    120, 36,  "32-bit divide and remainder") \
     X(IDIV64,  idiv64,  380, 160, "64-bit divide and remainder") \
-    X(BIT,     bit,     12,  8,   "population count, bit search and reversal") \
+    X(BIT,     bit,     10,  8,   "population count; bit search and reversal, whose latency is at least that of sfu") \
     X(FP16,    fp16,    6,   2,   "f16 and bf16 arithmetic") \
     X(FP32,    fp32,    4,   2,   "f32 arithmetic") \
     X(FP64,    fp64,    8,   4,   "f64 arithmetic") \
     X(FDIV,    fdiv,    44,  14,  "rounded f32 divide, reciprocal and root") \
     X(DDIV,    ddiv,    98,  26,  "f64 divide, reciprocal and root; a root holds the pipe a quarter longer") \
-    X(SFU,     sfu,     16,  8,   "approximate functions") \
+    X(SFU,     sfu,     15,  8,   "approximate functions") \
     X(CONVERT, convert, 14,  8,   "conversions to and from floating point") \
     X(SPECIAL, special, 20,  2,   "special-register reads") \
     X(BRANCH,  branch,  11,  2,   "taken branches") \

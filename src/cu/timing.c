@@ -8,13 +8,18 @@ typedef struct {
     uint32_t latency, interval;
 } class_times;
 
-static class_times times_of(hd_timing timing, const hd_config *config)
+static class_times times_of(hd_opcode code, const hd_config *config)
 {
 #define AS_TIMES(id, key, ...) [HD_TIMING_##id] = {config->latency_##key, config->interval_##key},
     const class_times times[HD_TIMING_COUNT] = {[HD_TIMING_MEMORY] = {1, 1},
                                                 HD_TIMING_OPTIONS(AS_TIMES)};
 #undef AS_TIMES
-    return times[timing];
+    class_times own = times[hd_op_table[code].timing];
+    if (code == HD_OP_DSQRT)
+        own.interval += own.interval / 4;
+    if (hd_op_table[code].timing == HD_TIMING_BIT && code != HD_OP_POPC)
+        own.latency = hd_max(own.latency, config->latency_sfu);
+    return own;
 }
 
 static hd_counter reason_of(const hd_op_info *info)
@@ -160,12 +165,12 @@ bool hd_timed_code_init(hd_timed_code *timed, const hd_program *program, uint64_
     for (uint32_t pc = program->op_count, jump = pc; pc-- > 0;) {
         const hd_op *op = &program->ops[pc];
         const hd_op_info *info = &hd_op_table[op->code];
-        class_times times = times_of(info->timing, config);
+        class_times times = times_of(op->code, config);
         times.latency += guard_latency(op, guards, config);
         hd_timed_op *timed_op = &timed->ops[pc];
         *timed_op = (hd_timed_op){
             .result = op->result_count ? hd_entry_of(timed, op->operands[0]) : 0,
-            .interval = op->code == HD_OP_DSQRT ? times.interval * 5 / 4 : times.interval,
+            .interval = times.interval,
             .pipe = pipe_of(op, config),
             .scheduler_mask = has_own_pipe(op, config) ? HD_MAX_SCHEDULERS - 1 : 0,
             .delay = hd_stamp_at(times.latency + op->depth * config->latency_int, reason_of(info)),

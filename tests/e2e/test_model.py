@@ -1,58 +1,11 @@
-"""The v100 preset behaves as the hardware does, and every option has an effect.
-
-The hardware's figures and their sources are in configs/v100.ini.
-"""
+"""Every option has an effect."""
 
 import configparser
 import functools
-import math
 
 import pytest
 
 from harness import ROOT, build, simulate
-
-
-def table_of(run):
-    """Reads the two columns that a microbenchmark prints between its heading and PASS."""
-    rows = (line.split() for line in run.passed().stdout.splitlines()[1:-1])
-    return {int(key): float(value) for key, value in rows}
-
-
-def test_pointer_chase_shows_three_plateaus():
-    hardware = {4: 28, 64: 28, 512: 210, 4096: 210, 12288: 420, 16384: 420}
-    run = simulate(build("bench/micro/pointer_chase.cu"), *hardware)
-    assert table_of(run) == pytest.approx(hardware, rel=0.1)
-
-
-def test_gcn_has_the_cache_latencies_of_hardware():
-    """With pages so large that every translation hits, and an L2 as large as the MI100's."""
-    hardware = {4: 134, 512: 265, 16384: 543}
-    settings = {"tlb.page_kib": 2048, "l2.size_kib": 8192}
-    program = build("bench/micro/pointer_chase.cu")
-    run = simulate(program, *hardware, options=["--gpu", "gcn"], settings=settings)
-    assert table_of(run) == pytest.approx(hardware, rel=0.1)
-
-
-def test_a_bank_conflict_costs_a_pass_for_each_way():
-    """With round-robin, so that all warps end together and keep the banks busy until then."""
-    run = simulate(build("bench/micro/bank_conflicts.cu"), settings={"cu.scheduler": "lrr"})
-    cycles = table_of(run)
-    assert 32 in cycles
-    for stride, kernel in zip(cycles, run.json["kernels"]):
-        ways = math.gcd(stride or 1, 32)
-        counters = kernel["counters"]
-        assert counters["shared.passes"] == ways * counters["shared.accesses"] > 0
-        assert cycles[stride] == pytest.approx(ways, rel=0.1, abs=0.25)
-
-
-def test_triad_reaches_the_hardware_bandwidth():
-    report = simulate(build("bench/triad.cu"), "medium").passed().json
-    seconds = report["total"]["cycles"] / (report["config"]["gpu.clock_mhz"] * 1e6)
-    array_bytes = 4_480_000 * 8
-    assert 700e9 <= 3 * array_bytes / seconds <= 900e9
-    read_bytes = report["kernels"][0]["counters"]["dram.read_bytes"]
-    assert read_bytes == pytest.approx(2 * array_bytes, rel=0.1)
-
 
 # A small GPU, so that a small program fills its CUs and overflows its caches.
 SMALL_GPU = {"gpu.cus": 2, "l1.size_kib": 28, "l2.slices": 4, "l2.size_kib": 128}
@@ -77,6 +30,13 @@ OTHER_VALUES = {
     "l1.mshrs": 32,
     "icnt.credits": 32,
     "dram.queue": 2,
+    "cu.f64_pipe": "shared",
+    "shared.dedicated_kib": 96,
+    "l1.tags": 1,
+    "l2.far_latency": 100,
+    "l2.copies": "bypass",
+    "l2.flush": "launch",
+    "dram.refresh": "off",
     "gpu.block_fences": "both",
     "gpu.release_cycles": 100,
     "cu.issue_period": 4,

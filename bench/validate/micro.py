@@ -1,0 +1,100 @@
+"""Builds and runs the programs of bench/micro, and reads the figures that they are held to."""
+
+import csv
+import io
+import math
+import subprocess
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from perf import programs
+
+FOLDER = programs.ROOT / "bench/micro"
+FIGURES = FOLDER / "figures.csv"
+COLUMNS = ("gpu", "benchmark", "x", "value", "source")
+FLAGS = ("-O1", "-arch=compute_75")  # PTX alone, which is quick to compile
+# What differs from a preset while it is measured. gcn has gem5's pages of 4 KiB, whose misses would
+# hide all else; AMD's driver maps large arrays in fragments of 2 MiB.
+CONDITIONS = {"gcn": ("tlb.page_kib=2048",)}
+
+Point = tuple[str, int]  # a benchmark and its argument
+
+
+class Failure(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    program: Path
+    argument: str
+    unit: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    gpu: str
+    point: Point
+    value: float
+    source: str
+
+
+def _figure(cells: dict[str, str]) -> Figure:
+    gpu, benchmark, x, value, source = (cells.get(column, "") for column in COLUMNS)
+    try:
+        figure = Figure(gpu, (benchmark, int(x)), float(value), source)
+    except ValueError:
+        raise ValueError(f"x is a whole number and value a number, not {x!r}, {value!r}") from None
+    if not 0 < figure.value < math.inf:
+        raise ValueError(f"the value must be above 0, not {value}")
+    return figure
+
+
+def read_figures(path: Path = FIGURES) -> list[Figure]:
+    """Reads a CSV file that has the COLUMNS, of which the source may be left out."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise Failure(f"{path}: {getattr(error, 'strerror', 'this is not UTF-8 text')}") from None
+    reader = csv.reader(io.StringIO(text), skipinitialspace=True)
+    rows = ([cell.strip() for cell in row] for row in reader if "".join(row).strip())
+    try:
+        heading = [name.lower() for name in next(rows, [])]
+        if not set(COLUMNS[:-1]) <= set(heading):
+            raise ValueError(f"the heading must name the columns {','.join(COLUMNS)}")
+        return [_figure(dict(zip(heading, row))) for row in rows]
+    except (ValueError, csv.Error) as error:
+        raise Failure(f"{path}:{reader.line_num}: {error}") from None
+
+
+class Runner:
+    """Runs microbenchmarks on one simulated GPU."""
+
+    def __init__(self, heddle: Path, gpu: str, settings: Sequence[str] = ()) -> None:
+        sets = (f"--set={setting}" for setting in (*CONDITIONS.get(gpu, ()), *settings))
+        self._command = [str(heddle), "run", "--gpu", gpu, *sets, "--"]
+        self.benchmarks: dict[str, Benchmark] = {}
+        for source in sorted(FOLDER.glob("*.cu")):
+            program = programs.build([source], FLAGS)
+            for name, argument, unit in self._rows(program, []):
+                self.benchmarks[name] = Benchmark(program, argument, unit)
+
+    def _rows(self, program: Path, arguments: Sequence[str]) -> list[list[str]]:
+        run = subprocess.run([*self._command, program, *arguments], capture_output=True, text=True)
+        *lines, verdict = run.stdout.splitlines() or [""]
+        if run.returncode != 0 or verdict != "PASS":
+            raise Failure(verdict if verdict.startswith("FAIL") else run.stderr.strip())
+        return [line.split("\t") for line in lines]
+
+    def find(self, name: str) -> Benchmark:
+        if name not in self.benchmarks:
+            raise Failure(f"no benchmark is named {name!r}; there are {', '.join(self.benchmarks)}")
+        return self.benchmarks[name]
+
+    def measure(self, points: Iterable[Point]) -> dict[Point, float]:
+        arguments: dict[Path, list[str]] = {}
+        for name, x in points:
+            arguments.setdefault(self.find(name).program, []).extend([name, str(x)])
+        rows = (row for program in arguments for row in self._rows(program, arguments[program]))
+        return {(name, int(x)): float(value) for name, x, value in rows}
