@@ -38,6 +38,11 @@ HD_API bool hd_report_can_write(const char *path, hd_error *err);
  * characters, so pass the terminal's width. */
 HD_API void hd_report_progress(const hd_sim *sim, char *line, size_t size);
 
+/* What `heddle inspect` prints, for people: a table of kernels, and one kernel's machine ops beside
+ * its PTX and source lines. The second fails only on no memory. */
+HD_API void hd_report_resources(hd_kernel *const *kernels, size_t count, FILE *out);
+HD_API bool hd_report_code(const hd_kernel *kernel, FILE *out, hd_error *err);
+
 /* The reference pages docs/options.md, counters.md and instructions.md, in Markdown. */
 HD_API void hd_report_options(FILE *out);
 HD_API void hd_report_counters(FILE *out);

@@ -38,3 +38,17 @@ bool hd_excerpt_take(hd_excerpt *excerpt, const char *text, size_t length, uint3
     free(lines.items);
     return kept != NULL;
 }
+
+static int against_line(const void *key, const void *line)
+{
+    uint32_t a = *(const uint32_t *)key, b = ((const hd_excerpt_line *)line)->number;
+    return (a > b) - (a < b);
+}
+
+const char *hd_excerpt_find(const hd_excerpt *excerpt, uint32_t number)
+{
+    const hd_excerpt_line *found =
+        excerpt->count ? bsearch(&number, excerpt->lines, excerpt->count, sizeof *found, against_line)
+                       : NULL;
+    return found ? found->text : NULL;
+}

@@ -21,3 +21,6 @@ typedef struct {
  * False on no memory. */
 bool hd_excerpt_take(hd_excerpt *excerpt, const char *text, size_t length, uint32_t *wanted,
                      size_t wanted_count, uint32_t reach, hd_arena *arena);
+
+const char *hd_excerpt_find(const hd_excerpt *excerpt,
+                            uint32_t number); /* NULL if it is not there */

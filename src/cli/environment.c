@@ -73,19 +73,24 @@ bool hd_preload_libraries(hd_error *err)
     return true;
 }
 
-static Elf *open_program(const char *program)
+bool hd_find_program(const char *program, char path[PATH_MAX])
 {
-    if (strchr(program, '/'))
-        return hd_elf_from_path(program);
-    for (const char *folder = getenv("PATH"); folder && *folder;) {
+    for (const char *folder = strchr(program, '/') ? NULL : getenv("PATH"); folder && *folder;) {
         int length = (int)strcspn(folder, ":");
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s%s%s", length, folder, length ? "/" : "", program);
+        snprintf(path, PATH_MAX, "%.*s%s%s", length, folder, length ? "/" : "", program);
         if (access(path, X_OK) == 0)
-            return hd_elf_from_path(path);
+            return true;
         folder += length + (folder[length] == ':');
     }
-    return NULL;
+    return false;
+}
+
+static Elf *open_program(const char *program)
+{
+    char path[PATH_MAX];
+    if (hd_find_program(program, path))
+        return hd_elf_from_path(path);
+    return strchr(program, '/') ? hd_elf_from_path(program) : NULL;
 }
 
 bool hd_check_loadable(const char *program, hd_error *err)

@@ -16,3 +16,6 @@ bool hd_preload_libraries(hd_error *err);
 /* Refuses a CUDA program that is linked with -static, since it loads no library.
  * program is looked for as execvp would. */
 bool hd_check_loadable(const char *program, hd_error *err);
+
+/* Looks for a name without a slash in PATH, as a shell does. */
+bool hd_find_program(const char *program, char path[PATH_MAX]);

@@ -22,20 +22,10 @@ hd_digest hd_kernel_identity(const hd_kernel *kernel)
     return hd_hash_digest(&hash);
 }
 
-static const hd_image *image_of(const hd_kernel *kernel)
-{
-    for (const hd_module *module = kernel->sim->modules;; module = module->next) {
-        for (size_t i = 0; i < module->kernels.count; i++) {
-            if (module->kernels.items[i] == kernel)
-                return module->image;
-        }
-    }
-}
-
 static bool copy_files(hd_kernel_profile *profile, const hd_kernel *kernel)
 {
     const hd_program *program = kernel->program;
-    const hd_image *image = image_of(kernel);
+    const hd_image *image = hd_kernel_image(kernel);
     uint32_t *lines = calloc(program->op_count, sizeof *lines);
     bool ok = lines != NULL;
     for (uint32_t file = 0; ok && file < program->file_count; file++) {

@@ -137,6 +137,16 @@ hd_kernel *hd_module_kernel(hd_module *module, const char *name, hd_error *err)
     return NULL;
 }
 
+const hd_image *hd_kernel_image(const hd_kernel *kernel)
+{
+    for (const hd_module *module = kernel->sim->modules;; module = module->next) {
+        for (size_t i = 0; i < module->kernels.count; i++) {
+            if (module->kernels.items[i] == kernel)
+                return module->image;
+        }
+    }
+}
+
 hd_kernel_info hd_kernel_describe(const hd_kernel *kernel)
 {
     const hd_program *program = kernel->program;

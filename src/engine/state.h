@@ -41,6 +41,8 @@ struct hd_kernel {
     uint64_t tag;
 };
 
+const hd_image *hd_kernel_image(const hd_kernel *kernel); /* that of its module */
+
 struct hd_mark {
     hd_sim *sim;
     uint64_t tag;

@@ -40,6 +40,43 @@ static void print_modifier(FILE *out, const char *name)
         fprintf(out, ".%s", name);
 }
 
+static bool compares(hd_opcode code)
+{
+#define AS_TRUE(id, ...) [HD_OP_##id] = true,
+    static const bool in_group[HD_OP_COUNT] = {HD_COMPARE_OPS(AS_TRUE)};
+#undef AS_TRUE
+    return in_group[code] && code != HD_OP_TESTP;
+}
+
+/* By name for the commonest ops, and otherwise as a number. */
+static void print_variant(FILE *out, const hd_op *op)
+{
+    static const char *const outcomes[] = {"false", "lt",  "eq",  "le",  "gt",  "ne",
+                                           "ge",    "num", "nan", "ltu", "equ", "leu",
+                                           "gtu",   "neu", "geu", "true"};
+    static const char *const combinations[] = {NULL, "and", "or", "xor"};
+    static const char *const specials[] = {
+        "tid.x",       "tid.y",       "tid.z",       "ctaid.x",    "ctaid.y",
+        "ctaid.z",     "laneid",      "warpid",      "smid",       "lanemask_eq",
+        "lanemask_lt", "lanemask_le", "lanemask_gt", "lanemask_ge"};
+    unsigned rest = op->mods.variant;
+    if (op->code == HD_OP_S2R) {
+        print_modifier(out, specials[rest]);
+        return;
+    }
+    if (compares(op->code)) {
+        bool ordered = !hd_type_table[op->mods.type].is_float;
+        print_modifier(out, outcomes[rest & (ordered ? HD_CMP_NUM : HD_CMP_MASK)]);
+        print_modifier(out, combinations[(rest & HD_COMBINE_MASK) / HD_COMBINE_AND]);
+        rest &= ~(unsigned)(HD_CMP_MASK | HD_COMBINE_MASK);
+    } else if (op->code == HD_OP_FADD || op->code == HD_OP_FMUL || op->code == HD_OP_DADD ||
+               op->code == HD_OP_DMUL) {
+        rest &= ~(unsigned)HD_MAY_FUSE;
+    }
+    if (rest)
+        fprintf(out, "#%u", rest);
+}
+
 static void print_modifiers(FILE *out, const hd_op *op)
 {
     static const char *const roundings[] = {
@@ -60,8 +97,7 @@ static void print_modifiers(FILE *out, const hd_op *op)
     print_modifier(out, hd_type_table[mods->from].name);
     if (mods->count > 1)
         fprintf(out, ".v%u", mods->count);
-    if (mods->variant)
-        fprintf(out, "#%u", mods->variant);
+    print_variant(out, op);
 }
 
 static void print_sources(FILE *out, const hd_program *program, const hd_op *op)

@@ -85,19 +85,9 @@ bool hd_listing_prepare(hd_listing *listing, const hd_config *config, size_t mos
 
 /* Writing */
 
-static int by_number(const void *key, const void *line)
-{
-    uint32_t a = *(const uint32_t *)key, b = ((const hd_excerpt_line *)line)->number;
-    return (a > b) - (a < b);
-}
-
 static const char *text_of(const hd_listing *listing, uint32_t file, uint32_t line)
 {
-    const hd_excerpt *excerpt = &listing->files[file].excerpt;
-    const hd_excerpt_line *found =
-        excerpt->count ? bsearch(&line, excerpt->lines, excerpt->count, sizeof *found, by_number)
-                       : NULL;
-    return found ? found->text : NULL;
+    return hd_excerpt_find(&listing->files[file].excerpt, line);
 }
 
 const char *hd_listing_text(const hd_listing *listing, uint32_t file, uint32_t line)
