@@ -58,20 +58,38 @@ bool hd_watch(hd_sim *sim, const hd_run_settings *settings, hd_error *err)
            (!settings->record[0] || hd_sim_record(sim, settings->record, err));
 }
 
+/* One that fails does not keep the others from being written. */
+static bool write_files(const hd_sim *sim, const hd_run_settings *settings)
+{
+    const struct {
+        const char *path;
+        bool (*write)(const hd_sim *sim, const char *path, hd_error *err);
+    } files[] = {{settings->json, hd_report_json},
+                 {settings->csv, hd_report_csv},
+                 {settings->html, hd_report_html},
+                 {settings->timeline, hd_report_timeline},
+                 {settings->page_counts, hd_report_page_counts}};
+    bool written = true;
+    for (size_t i = 0; i < HD_COUNT_OF(files); i++) {
+        hd_error err;
+        if (files[i].path[0] && !files[i].write(sim, files[i].path, &err)) {
+            hd_say("%s", err.message);
+            written = false;
+        }
+    }
+    return written;
+}
+
 bool hd_write_results(hd_sim *sim, const hd_run_settings *settings)
 {
     hd_error err;
-    bool written =
-        (settings->gpgpusim_stats ? hd_gpgpusim_print_end(sim, &err)
-                                  : settings->quiet || hd_report_summary(sim, stderr, &err)) &&
-        (!settings->json[0] || hd_report_json(sim, settings->json, &err)) &&
-        (!settings->csv[0] || hd_report_csv(sim, settings->csv, &err)) &&
-        (!settings->html[0] || hd_report_html(sim, settings->html, &err)) &&
-        (!settings->timeline[0] || hd_report_timeline(sim, settings->timeline, &err)) &&
-        (!settings->page_counts[0] || hd_report_page_counts(sim, settings->page_counts, &err));
+    bool written = settings->gpgpusim_stats
+                       ? hd_gpgpusim_print_end(sim, &err)
+                       : settings->quiet || hd_report_summary(sim, stderr, &err);
     fflush(stderr);
     if (!written)
         hd_say("%s", err.message);
+    written = write_files(sim, settings) && written;
     bool recorded = hd_sim_end_recording(sim, settings->record, &err);
     if (!recorded)
         hd_say("%s", err.message);

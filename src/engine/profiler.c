@@ -203,7 +203,7 @@ void hd_profile_transfer(const hd_stream *stream)
                              .end = transfer->end,
                              .bytes = extent.bytes * extent.rows * extent.slices,
                              .stream = stream->number,
-                             .kind = transfer->from.first ? copies[transfer->link] : "fill"};
+                             .kind = transfer->pattern_bytes ? "fill" : copies[transfer->link]};
     profiler->dropped_transfers += profiler->transfers.count == HD_PROFILED_TRANSFERS ||
                                    !HD_ARRAY_PUSH(&profiler->transfers, span);
 }

@@ -32,6 +32,7 @@ def probe(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reports")
     (folder / AWKWARD_GPU).write_text(heddle("config").stdout)
     options = ["--gpu", folder / AWKWARD_GPU, "--threads", 1, *report_options(folder)]
+    options += ["--record", folder / "run.rec"]
     return folder, simulate(build(PROBE, flags=WITH_LINES), options=options).passed().json
 
 
@@ -125,8 +126,27 @@ def test_timeline_has_every_launch_and_block_on_named_tracks_without_overlap(pro
         blocks[span["args"]["launch"]].add(span["args"]["index"])
     assert [len(blocks[n]) for n in sorted(launches)] == [k["grid"][0] for k in results["kernels"]]
     assert [(e["name"], e["args"]) for e in spans if e["cat"] == "transfer"] == [
-        ("fill", {"bytes": 4096})
+        ("fill", {"bytes": 4096}),
+        ("copy to host", {"bytes": 4}),
     ]
+
+
+def test_a_replay_reports_as_its_run_did(probe, tmp_path):
+    folder = probe[0]
+    assert heddle("replay", *report_options(tmp_path), folder / "run.rec").status == 0
+    for name in FILES.values():
+        assert (tmp_path / name).read_bytes() == (folder / name).read_bytes(), name
+
+
+def test_launches_that_were_not_timed_are_shown_as_such(tmp_path):
+    options = ["--time-kernels", "tiny", "--sample", *report_options(tmp_path)]
+    kernels = simulate(build(PROBE, flags=WITH_LINES), options=options).passed().json["kernels"]
+    estimated = sum(kernel["timing"] == "estimated" for kernel in kernels)
+    page, timeline = ((tmp_path / FILES[flag]).read_text() for flag in ("--html", "--timeline"))
+    assert "3 launches ran untimed" in page and f"{estimated:,} launches ran with estimated" in page
+    assert page.count("No launch of it was timed") == 2
+    assert timeline.count('"multiply (untimed)"') == 1
+    assert timeline.count('"tiny (estimated)"') == estimated > 2000
 
 
 @pytest.mark.parametrize("flag", FILES)

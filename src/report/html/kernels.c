@@ -1,49 +1,8 @@
 #include "report/html/kernels.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-static int compare_names(const hd_page_launch *a, const hd_page_launch *b)
-{
-    return a->result->name == b->result->name ? 0 : strcmp(a->result->name, b->result->name);
-}
-
-static int by_name(const void *left, const void *right)
-{
-    const hd_page_launch *a = left, *b = right;
-    int order = compare_names(a, b);
-    return order ? order : (a->number > b->number) - (a->number < b->number);
-}
-
-static int by_cycles(const void *left, const void *right)
-{
-    const hd_launch_group *a = left, *b = right;
-    if (a->cycles != b->cycles)
-        return a->cycles > b->cycles ? -1 : 1;
-    return a->launches->number < b->launches->number ? -1 : 1;
-}
-
-bool hd_group_launches(const hd_sim *sim, hd_arena *arena, hd_launch_groups *groups)
-{
-    size_t count = hd_sim_result_count(sim);
-    *groups = (hd_launch_groups){.launches = HD_ARENA_NEW(arena, hd_page_launch, count),
-                                 .groups = HD_ARENA_NEW(arena, hd_launch_group, count)};
-    if (!groups->launches || !groups->groups)
-        return false;
-    for (size_t i = 0; i < count; i++)
-        groups->launches[i] = (hd_page_launch){hd_sim_result(sim, i), i};
-    qsort(groups->launches, count, sizeof *groups->launches, by_name);
-    for (const hd_page_launch *launch = groups->launches; count--; launch++) {
-        if (!groups->count || compare_names(launch - 1, launch) != 0)
-            groups->groups[groups->count++].launches = launch;
-        groups->groups[groups->count - 1].count++;
-        groups->groups[groups->count - 1].cycles += launch->result->cycles;
-    }
-    qsort(groups->groups, groups->count, sizeof *groups->groups, by_cycles);
-    return true;
-}
-
-static void add_launch(hd_page_kernel *kernel, const hd_page_launch *launch,
+static void add_launch(hd_page_kernel *kernel, const hd_grouped_launch *launch,
                        const hd_config *config)
 {
     const hd_kernel_result *result = launch->result;

@@ -1,30 +1,11 @@
-/* kernels.h: the launches of a run grouped by kernel, with what the page needs of each group. */
+/* kernels.h: what the page needs of a kernel, summed over its launches. */
 #pragma once
 
 #include "engine/profiler.h"
+#include "report/groups.h"
 #include "report/names.h"
 
 typedef enum { HD_FLOPS_F32, HD_FLOPS_F64, HD_FLOPS_F16, HD_FLOPS_KINDS } hd_flops_kind;
-
-typedef struct {
-    const hd_kernel_result *result;
-    size_t number; /* in the run */
-} hd_page_launch;
-
-typedef struct {
-    const hd_page_launch *launches; /* in order */
-    size_t count;
-    uint64_t cycles;
-} hd_launch_group;
-
-typedef struct {
-    hd_page_launch *launches;
-    hd_launch_group *groups; /* the longest first */
-    size_t count;
-} hd_launch_groups;
-
-/* False on no memory. */
-bool hd_group_launches(const hd_sim *sim, hd_arena *arena, hd_launch_groups *groups);
 
 enum { HD_SHOWN_VERSIONS = 4 };
 
@@ -33,7 +14,7 @@ typedef struct {
     hd_launch_group group;
     char label[HD_LABEL_BYTES];
     size_t timed, untimed, estimated, unfinished;
-    const hd_page_launch *longest; /* a timed one, if there is any */
+    const hd_grouped_launch *longest; /* a timed one, if there is any */
 
     uint64_t cycles;
     uint64_t running_cycles; /* without the launch overhead; at least 1 */

@@ -44,7 +44,8 @@ static void write_note(const hd_page *page, uint64_t launches, const char *text)
                 hd_plural(launches, "es"), text);
 }
 
-static void write_notes(const hd_page *page)
+/* Returns whether every launch was timed. */
+static bool write_notes(const hd_page *page)
 {
     uint64_t by_timing[HD_ESTIMATED + 1] = {0}, unfinished = 0;
     for (size_t i = 0, count = hd_sim_result_count(page->sim); i < count; i++) {
@@ -62,6 +63,7 @@ static void write_notes(const hd_page *page)
                 "<p class='note'>The profile begins at cycle %s, where the run was taken up. The "
                 "listings and the charts over time lack the launches that started earlier.</p>\n",
                 hd_figure_count(start).text);
+    return !by_timing[HD_UNTIMED] && !by_timing[HD_ESTIMATED];
 }
 
 static void write_figures(const hd_page *page, const hd_page_kernel *kernel)
@@ -124,7 +126,7 @@ void hd_page_overview(hd_page *page, const hd_launch_groups *groups, size_t sect
 {
     fputs("<header id='top'>\n", page->out);
     write_totals(page);
-    write_notes(page);
+    bool all_timed = write_notes(page);
     if (groups->count)
         write_table(page, groups, sections);
     else
@@ -132,7 +134,8 @@ void hd_page_overview(hd_page *page, const hd_launch_groups *groups, size_t sect
     if (hd_sim_result_count(page->sim) > 1 && page->profiler->ended.ops.instructions) {
         hd_course course;
         hd_profile_run_course(page->sim, &course);
-        fputs("<h3>The whole run</h3>\n", page->out);
+        fprintf(page->out, "<h3>The whole run%s</h3>\n",
+                all_timed ? "" : ": its timed launches alone");
         hd_page_course(page, &course, 0);
     }
     fputs("</header>\n", page->out);

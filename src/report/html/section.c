@@ -28,7 +28,10 @@ static void write_shape(const hd_page *page, const hd_page_kernel *kernel)
             fprintf(out, ", %s %s", hd_figure_count(kinds[i].count).text, kinds[i].word);
     }
     if (count > 1)
-        fprintf(out, ". The %s is launch %zu of the run", kernel->timed ? "longest" : "first",
+        fprintf(out, ". The %s is launch %zu of the run",
+                !kernel->timed          ? "first"
+                : kernel->timed < count ? "longest timed one"
+                                        : "longest",
                 kernel->longest->number);
     fprintf(out,
             ": grid %u\u00d7%u\u00d7%u, block %u\u00d7%u\u00d7%u, %u registers, %s bytes of shared "

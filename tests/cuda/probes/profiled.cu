@@ -37,5 +37,6 @@ int main() {
     cudaDeviceSynchronize();
     multiply<<<80, 512>>>((double *)in, 0.5, 512);
     for (int launch = 0; launch < 3000; launch++) tiny<<<1, 1>>>(out);
-    puts(cudaDeviceSynchronize() == cudaSuccess ? "PASS" : "FAIL");
+    float sum;
+    puts(cudaMemcpy(&sum, out, sizeof sum, cudaMemcpyDeviceToHost) == cudaSuccess ? "PASS" : "FAIL");
 }

@@ -1,0 +1,24 @@
+/* groups.h: a run's launches, grouped by the name of their kernel. */
+#pragma once
+
+#include "base/arena.h"
+#include "heddle/results.h"
+
+typedef struct {
+    const hd_kernel_result *result;
+    size_t number; /* in the run */
+} hd_grouped_launch;
+
+typedef struct {
+    const hd_grouped_launch *launches; /* in order */
+    size_t count;
+    uint64_t cycles, warp_instructions;
+} hd_launch_group;
+
+typedef struct {
+    hd_launch_group *groups; /* by cycles, then instructions, the most first; then by name */
+    size_t count;
+} hd_launch_groups;
+
+/* False on no memory. */
+bool hd_group_launches(const hd_sim *sim, hd_arena *arena, hd_launch_groups *groups);
