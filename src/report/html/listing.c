@@ -96,12 +96,17 @@ const char *hd_listing_text(const hd_listing *listing, uint32_t file, uint32_t l
     return text ? text + strspn(text, " \t") : "";
 }
 
-void hd_listing_link(const hd_page *page, const hd_listing *listing, uint32_t file, uint32_t line)
+static const char *last_name_of(const hd_listing *listing, uint32_t file)
 {
     const char *path = listing->profile->files[file].path, *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+void hd_listing_link(const hd_page *page, const hd_listing *listing, uint32_t file, uint32_t line)
+{
     fprintf(page->out, "<a href='#%s-%u-%u'>", listing->id, file, line);
     if (listing->is_source)
-        hd_write_markup(page->out, slash ? slash + 1 : path);
+        hd_write_markup(page->out, last_name_of(listing, file));
     fprintf(page->out, "%s%u</a>", listing->is_source ? ":" : "PTX line ", line);
 }
 
@@ -169,7 +174,9 @@ static void write_context(const hd_page *page, const hd_listing *listing, uint32
 static void write_file_name(const hd_page *page, const hd_listing *listing, uint32_t file)
 {
     fputs("<tr class='file'><td colspan='7'>", page->out);
-    hd_write_markup(page->out, listing->profile->files[file].path);
+    /* A recording does not keep its program's folder. */
+    hd_write_markup(page->out, listing->is_source ? listing->profile->files[file].path
+                                                  : last_name_of(listing, file));
     if (listing->files[file].refusal)
         fprintf(page->out, " is not shown: %s", listing->files[file].refusal);
     fputc('\n', page->out);
