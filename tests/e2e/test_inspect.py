@@ -50,9 +50,9 @@ def test_source_lines_stand_above_their_ops():
 
 def test_separately_compiled_files_are_linked():
     sources = "tests/cuda/loading/separate.cu", "tests/cuda/loading/parts.cu"
-    kernels = sum((ROOT / source).read_text().count("__global__") for source in sources)
     run = heddle("inspect", "--brief", build(*sources, flags=["-rdc=true", "-arch=sm_80"]))
-    assert (run.status, len(run.stdout.splitlines()) - 1) == (0, kernels)
+    assert run.status == 0 and sorted(table(run)) == ["combine", "store<int>"]
+    assert run.stdout.count("store<int>") == 1  # both files define it
 
 
 def test_files_without_device_code_are_refused(tmp_path):
