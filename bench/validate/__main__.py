@@ -77,8 +77,8 @@ def run_microbenchmarks(arguments: argparse.Namespace) -> int:
         errors = [abs(error) for error in validate(gpu, own, arguments)]
         if errors:
             worst = max(worst, *errors)
-            mean = sum(errors) / len(errors)
-            lines.append(f"{gpu}: {len(errors)} figures, mean {mean:.1f}%, worst {max(errors):.1f}%")
+            spread = f"mean error {sum(errors) / len(errors):.1f}%, worst {max(errors):.1f}%"
+            lines.append(f"{gpu}: {len(errors)} figures, {spread}")
     if arguments.curves:
         lines.append(f"The curves are in {arguments.curves}")
     print("", *lines, sep="\n")

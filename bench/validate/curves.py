@@ -42,12 +42,13 @@ def draw(
     line = " ".join(f"{across(x):.1f},{down(model[x]):.1f}" for x in sorted(model))
     parts.append(f'<polyline points="{line}" fill="none" stroke="{MODEL}" stroke-width="2"/>')
     for x, value in hardware.items():
-        parts.append(f'<circle cx="{across(x):.1f}" cy="{down(value):.1f}" r="4" fill="{HARDWARE}"/>')
+        centre = f'cx="{across(x):.1f}" cy="{down(value):.1f}"'
+        parts.append(f'<circle {centre} r="4" fill="{HARDWARE}"/>')
     parts += [
         _text(LEFT, TOP - 16, title, "start"),
         _text(RIGHT - 90, TOP - 16, "— Heddle", "end", MODEL),
         _text(RIGHT, TOP - 16, "● hardware" if hardware else "", "end", HARDWARE),
         _text((LEFT + RIGHT) / 2, BOTTOM + 38, argument),
     ]
-    frame = f'viewBox="0 0 {WIDTH} {HEIGHT}" width="{WIDTH}" font-family="sans-serif" font-size="12"'
+    frame = f'viewBox="0 0 {WIDTH} {HEIGHT}" width="{WIDTH}" style="font: 12px sans-serif"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>', *parts, "</svg>\n"])

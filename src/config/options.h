@@ -108,6 +108,7 @@ typedef enum { HD_REFRESH_OFF, HD_REFRESH_PER_BANK, HD_REFRESH_ALL_BANKS } hd_re
     NUMBER(constant, ways,          4,     1, 16,     "Associativity") \
     NUMBER(constant, latency,       27,    1, 10000,  "Indexed load to use, on a hit") \
     NUMBER(constant, miss_latency,  89,    1, 10000,  "Indexed load to use, on a miss") \
+    NUMBER(constant, interval,      2,     1, 10000,  "Cycles for each distinct address of an indexed load") \
     \
     NUMBER(tensor, fmas,            128,   1, 65536,  "Multiply-adds a cycle of 16-bit elements in a sub-core; other widths go in inverse proportion") \
     NUMBER(tensor, f64_fmas,        8,     1, 65536,  "Those of f64") \

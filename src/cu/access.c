@@ -182,7 +182,7 @@ static HD_ALWAYS_INLINE void access_shared(hd_cu *cu, const hd_access *access,
     results_at(cu, access, time_shared(cu, access->wave, access->pc, passes, 0));
 }
 
-/* The constant cache serves one address a cycle. Parameters are read through it too. */
+/* The constant cache serves one address at a time. Parameters are read through it too. */
 static HD_NOINLINE void access_constant(hd_cu *cu, const hd_access *access,
                                         const uint32_t *addresses, bool params)
 {
@@ -214,7 +214,9 @@ static HD_NOINLINE void access_constant(hd_cu *cu, const hd_access *access,
     access->wave->counters[HD_CONSTANT_HITS] += passes - misses;
     access->wave->counters[HD_CONSTANT_MISSES] += misses;
     uint32_t latency = misses ? cu->config->constant_miss_latency : cu->config->constant_latency;
-    results_at(cu, access, hd_cu_book_shared(cu, passes) + passes - 1 + latency);
+    uint32_t interval = cu->config->constant_interval;
+    cu->constant_free = hd_max(cu->now, cu->constant_free) + (hd_cycle)passes * interval;
+    results_at(cu, access, cu->constant_free - interval + latency);
 }
 
 /* The caches see a warp's local memory interleaved, so that one variable of all lanes is dense. */

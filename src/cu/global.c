@@ -379,6 +379,14 @@ static void keep_data(hd_job *job)
         data->rows[i] = memcpy((char *)job->kept_data + i * row_bytes, data->rows[i], row_bytes);
 }
 
+static void plan_passes(const hd_cu *cu, hd_job *job)
+{
+    uint32_t passes = hd_l1_passes(job, cu->config->l1_tags);
+    uint32_t fewest = hd_ceil_div((uint64_t)job->access.data.bytes * HD_WARP_LANES, HD_LINE_BYTES);
+    job->joining = job->lines.count - passes;
+    job->access.wave->counters[HD_L1_CONFLICTS] += passes - hd_min(passes, fewest);
+}
+
 void hd_cu_start_job(hd_cu *cu, hd_job *job)
 {
     for (uint32_t i = 0; i < job->lines.count; i++)
@@ -389,7 +397,7 @@ void hd_cu_start_job(hd_cu *cu, hd_job *job)
     job->load = HD_NONE;
     job->joining = 0;
     if (job->lines.count > 1 && job->access.kind == HD_REQUEST_LOAD)
-        job->joining = job->lines.count - hd_l1_passes(job, cu->config->l1_tags);
+        plan_passes(cu, job);
     job->access.wave->counters[HD_L1_LINES] += job->lines.count;
     if (HD_UNLIKELY(cu->profile))
         hd_cu_profile_job(cu, job);

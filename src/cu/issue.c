@@ -126,7 +126,8 @@ HD_NOINLINE void hd_cu_issue_impure(hd_cu *cu, hd_cu_wave *wave, hd_split *split
         hd_cu_matrix(cu, wave, split);
     }
     if (hd_op_table[step->op->code].unit >= HD_UNIT_SHARED) {
-        hd_cu_open_pipes(cu, cu->now + 1);
+        /* Several sub-cores may join the plain pipe's queue in one cycle, which keeps it fair. */
+        hd_cu_open_pipes(cu, cu->now + (cu->pipeline || cu->lds || cu->config->cu_issue_period));
         /* The others get the first try next, so that none starves of the pipe that they share. */
         cu->first_scheduler = wave->scheduler + 1U < cu->scheduler_count ? wave->scheduler + 1 : 0;
     }

@@ -439,7 +439,7 @@ void hd_slice_warm(hd_slice *slice, uint32_t number)
         return;
     hd_l2_line *line = hd_slice_line(slice, spot);
     line->valid = hd_low_bits(HD_SECTORS) & ~line->pending;
-    line->dirty = 0;
+    line->dirty = hd_low_bits(HD_SECTORS);
     if (slice->side_sets)
         update_copy(slice, number, HD_REQUEST_STORE, false, hd_low_bits(HD_SECTORS), 0);
 }

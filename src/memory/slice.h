@@ -32,7 +32,7 @@ void hd_slice_close_kernel(hd_slice *slice, unsigned kernel, hd_counters *counte
 /* The kernel's common counters so far, or NULL if it has not been here. */
 const uint64_t *hd_slice_counters(const hd_slice *slice, unsigned kernel);
 
-/* Takes in the line of that number among its own, clean, as if a copy had just written it. */
+/* Takes in the line of that number among its own, as if a copy had just written it. */
 void hd_slice_warm(hd_slice *slice, uint32_t number);
 /* Empties it, in no time. No kernel may be running. */
 void hd_slice_flush(hd_slice *slice);

@@ -84,7 +84,7 @@ def test_validate_holds_a_gpu_to_its_owners_figures_and_draws_a_curve(tmp_path):
     assert run.status == 2 and f"{figures}:3: " in run.stderr
 
 
-def test_gpus_lists_the_presets_and_config_prints_a_file_that_gives_the_same_gpu(tmp_path, compiled):
+def test_gpus_lists_the_presets_and_config_prints_a_file_of_the_same_gpu(tmp_path, compiled):
     names = [line.split()[0] for line in heddle("gpus").stdout.splitlines()[1:]]
     assert sorted(names) == sorted(path.stem for path in (ROOT / "configs").glob("*.ini"))
     printed = tmp_path / "printed.ini"
