@@ -63,8 +63,11 @@ hd_axis_label hd_axis_label_of(double value)
         snprintf(label.text, sizeof label.text, "%.4g", value + 0.0); /* never -0 */
         return label;
     }
-    for (value /= 1000; fabs(value) >= 1000; value /= 1000)
+    value /= 1000;
+    while (fabs(value) >= 1000) {
+        value /= 1000;
         prefix++;
+    }
     snprintf(label.text, sizeof label.text, "%.4g%c", value, *prefix);
     return label;
 }

@@ -115,11 +115,13 @@ static void write_table(const hd_page *page, const hd_launch_groups *groups, siz
         write_row(page, &kernel, rank, rank < sections, all_cycles);
     }
     fputs("</table></div>\n", page->out);
-    if (sections < groups->count)
-        fprintf(page->out,
-                "<p class='note'>Of %s kernels, the longest %zu have a section and the longest %s "
-                "a row. <code>--csv</code> has every launch.</p>\n",
-                hd_figure_count(groups->count).text, sections, hd_figure_count(rows).text);
+    if (sections == groups->count)
+        return;
+    fprintf(page->out, "<p class='note'>Of %s kernels, the longest %zu have a section",
+            hd_figure_count(groups->count).text, sections);
+    if (rows < groups->count)
+        fprintf(page->out, ", and the longest %s a row", hd_figure_count(rows).text);
+    fputs(". <code>--csv</code> has every launch.</p>\n", page->out);
 }
 
 void hd_page_overview(hd_page *page, const hd_launch_groups *groups, size_t sections)
