@@ -19,12 +19,14 @@ static HD_ALWAYS_INLINE void hd_preload(const void *start, size_t bytes)
 #pragma GCC unroll 8
     for (size_t at = 0; at < bytes; at += HD_HOST_LINE)
         __builtin_prefetch((const char *)start + at);
+    __asm__ volatile(""); /* or gcc drops the calls of a function that only preloads */
 }
 
 /* The same for one line that is to be written. */
 static HD_ALWAYS_INLINE void hd_preload_to_write(const void *line)
 {
     __builtin_prefetch(line, 1);
+    __asm__ volatile("");
 }
 
 /* Visits the set bits of mask, lowest first. mask is read once. */
