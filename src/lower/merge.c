@@ -8,6 +8,7 @@
 #include "lower/passes.h"
 
 enum { WIDEST = 16, MOST_ELEMENTS = 4 };
+enum { FARTHEST = 512 }; /* ops between the loads, during which their registers are taken */
 
 /* Loads may merge if all their keys agree. A register is named with the op that last wrote it. */
 enum { STRETCH, BASE, BASE_WRITER, GUARD, GUARD_WRITER, ELEMENT_BYTES, KEY_COUNT };
@@ -109,15 +110,16 @@ static uint32_t place_for(const load *run, unsigned count)
     const int64_t step = run->keys[ELEMENT_BYTES], bytes = count * step;
     if (bytes > WIDEST || (uint64_t)bytes > hd_bit(run->known) || run->offset % bytes != 0)
         return HD_NO_INDEX;
-    uint32_t first = run->at, touched = run->touched;
+    uint32_t first = run->at, last = run->at, touched = run->touched;
     for (unsigned k = 1; k < count; k++) {
         if (memcmp(run[k].keys, run->keys, sizeof run->keys) != 0 ||
             run[k].offset != run->offset + k * step)
             return HD_NO_INDEX;
         first = (uint32_t)hd_min(first, run[k].at);
+        last = (uint32_t)hd_max(last, run[k].at);
         touched = (uint32_t)hd_max(touched, run[k].touched);
     }
-    return touched < first ? first : HD_NO_INDEX;
+    return touched < first && last - first <= FARTHEST ? first : HD_NO_INDEX;
 }
 
 static void merge(hd_ir_function *f, const load *run, unsigned count, uint32_t at)
