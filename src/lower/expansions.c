@@ -1,6 +1,8 @@
 /* expansions.c: the fast paths that ptxas 12.9 emits for sm_70, counted in its listings. */
 #include "lower/expansions.h"
 
+#include "base/bits.h"
+
 /* An op takes the first row that suits it. With none it is one instruction. */
 typedef enum {
     ANY,
@@ -90,10 +92,22 @@ static bool holds(const hd_lowering *l, const hd_ir_op *op, condition when)
     }
 }
 
+/* One instruction does 256 products of f16 on Volta, 1024 on Turing and 2048 since. */
+static uint8_t weight_of_mma(const hd_lowering *l, const hd_ir_op *op)
+{
+    hd_mma mma = {0};
+    hd_ir_is_literal(l, hd_ir_sources(op)[0], &mma.bits);
+    uint32_t target = l->program->target, each = target < 75 ? 256 : target < 80 ? 1024 : 2048;
+    return (uint8_t)hd_ceil_div((uint64_t)hd_mma_products(mma) * hd_element_bits(mma.a),
+                                16ULL * each);
+}
+
 hd_expansion hd_expansion_of(const hd_lowering *l, const hd_ir_op *op)
 {
     if (op->code >= HD_OP_COUNT)
         return (hd_expansion){.weight = op->code != HD_IR_LABEL && op->code != HD_IR_REMOVED};
+    if (op->code == HD_OP_MMA)
+        return (hd_expansion){.weight = weight_of_mma(l, op)};
     for (const row *r = rows[op->code]; r < rows[op->code] + MOST_ROWS && r->expansion.weight; r++)
         if (holds(l, op, r->when))
             return r->expansion;

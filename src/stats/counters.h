@@ -23,8 +23,8 @@
 
 #define HD_COMMON_COUNTERS(X) \
     HD_STALL_COUNTERS(X) \
-    X(WARP_INSTRUCTIONS,   "cu.warp_instructions",   "instructions", "Machine ops issued") \
-    X(THREAD_INSTRUCTIONS, "cu.thread_instructions", "instructions", "Active lanes of those ops, before guard predicates") \
+    X(WARP_INSTRUCTIONS,   "cu.warp_instructions",   "instructions", "Machine instructions issued: each op counts by its weight") \
+    X(THREAD_INSTRUCTIONS, "cu.thread_instructions", "instructions", "Active lanes of those instructions, before guard predicates") \
     HD_MIX_COUNTERS(X) \
     X(BLOCKS,              "cu.blocks",              "blocks",       "Blocks started") \
     X(WAVES,               "cu.waves",               "waves",        "Waves started") \
