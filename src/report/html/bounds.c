@@ -1,5 +1,5 @@
-/* bounds.c: the rules are tried in order: launch overhead, a resource near its peak, CUs without
- * work, and last the latency that the stalls point at. */
+/* bounds.c: the rules are tried in order: launch overhead, a resource near its peak, atomics, CUs
+ * without work, and last the latency that the stalls point at. */
 #include "report/html/bounds.h"
 
 #include <math.h>
@@ -130,6 +130,29 @@ static void blame_resource(hd_verdict *verdict, const hd_page_kernel *kernel, hd
         percent(hd_use_of(kernel, next, config)).text);
 }
 
+/* How often updates meet at an address is not counted, so this asks only whether they could take
+ * the time, and whether anything else is likelier to. */
+static bool atomics_may_bound(const hd_page_kernel *kernel, const hd_config *config)
+{
+    hd_counter reason = hd_main_stall(kernel->counters.of);
+    double others = hd_counted(kernel, HD_GLOBAL_LOADS) + hd_counted(kernel, HD_GLOBAL_STORES);
+    return hd_counted(kernel, HD_GLOBAL_ATOMICS) > others / 4 &&
+           (reason == HD_STALL_MEMORY || reason == HD_STALL_MEMORY_PIPE || others == 0) &&
+           hd_counted(kernel, HD_L2_ATOMICS) * config->l2_atomic_interval >=
+               HD_BOUNDING_SHARE * (double)kernel->running_cycles;
+}
+
+static void blame_atomics(hd_verdict *verdict, const hd_page_kernel *kernel,
+                          const hd_config *config)
+{
+    verdict->bound = "global atomics, most likely";
+    add(verdict,
+        "Nothing is near its peak, but it makes %s atomic accesses in %s cycles, and an address "
+        "takes one every %u.",
+        hd_figure_count(kernel->counters.of[HD_GLOBAL_ATOMICS]).text,
+        hd_figure_count(kernel->running_cycles).text, config->l2_atomic_interval);
+}
+
 static void blame_idle_cus(hd_verdict *verdict, const hd_page_kernel *kernel, double active,
                            const hd_config *config)
 {
@@ -196,10 +219,6 @@ static void blame_latency(hd_verdict *verdict, const hd_page_kernel *kernel, hd_
         hd_figure_ratio(hd_counted(kernel, HD_WAVE_CYCLES), hd_counted(kernel, HD_ACTIVE_CYCLES))
             .text,
         config->cu_waves);
-    if (hd_counted(kernel, HD_GLOBAL_ATOMICS) > hd_counted(kernel, HD_GLOBAL_LOADS) / 4 &&
-        (reason == HD_STALL_MEMORY || reason == HD_STALL_MEMORY_PIPE))
-        add(verdict, " Its %s atomic updates wait for each other where they share an address.",
-            hd_figure_count(kernel->counters.of[HD_L2_ATOMICS]).text);
 }
 
 static hd_verdict verdict_while_running(const hd_page_kernel *kernel, const hd_config *config)
@@ -210,6 +229,8 @@ static hd_verdict verdict_while_running(const hd_page_kernel *kernel, const hd_c
         hd_counted(kernel, HD_ACTIVE_CYCLES) / config->gpu_cus / (double)kernel->running_cycles;
     if (hd_use_of(kernel, most, config) >= HD_BOUNDING_SHARE)
         blame_resource(&verdict, kernel, most, config);
+    else if (atomics_may_bound(kernel, config))
+        blame_atomics(&verdict, kernel, config);
     else if (active < 0.5)
         blame_idle_cus(&verdict, kernel, active, config);
     else if (!blame_busy_cus(&verdict, kernel, active, config))
