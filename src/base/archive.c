@@ -66,7 +66,7 @@ void hd_keep_bytes(hd_archive *archive, void *memory, size_t bytes)
 uint64_t hd_keep_number(hd_archive *archive, uint64_t value)
 {
     hd_keep_bytes(archive, &value, sizeof value);
-    return hd_archive_ok(archive) ? value : 0;
+    return hd_archive_ok(archive) || !archive->restoring ? value : 0;
 }
 
 void hd_keep_place(hd_archive *archive, const void *memory, size_t bytes)
@@ -182,7 +182,7 @@ static uint64_t number_of(hd_archive *archive, const void *object)
 bool hd_keep_shared(hd_archive *archive, void *owner, size_t bytes)
 {
     void **pointer = owner;
-    bool looks = *pointer && !archive->restoring;
+    bool looks = *pointer && !archive->restoring && hd_archive_ok(archive);
     uint64_t number = hd_keep_number(archive, looks ? number_of(archive, *pointer) : 0);
     if (number > archive->shared.count)
         return hd_archive_made(archive,

@@ -5,7 +5,8 @@
  * Such a link goes as an offset into something else that is kept, before or after it. While
  * restoring, links are NULL until hd_archive_finish. Only the same source code can read the stream.
  *
- * After a failure every call does nothing and returns 0, so callers check once, at the end. */
+ * After a failure nothing more is moved, and what would have been restored reads as 0, so callers
+ * check once, at the end. Saving changes no state, even if it fails. */
 #pragma once
 
 #include "base/arena.h"

@@ -39,7 +39,7 @@ static void keep_kernel(hd_archive *archive, hd_module *module, size_t index)
     const char *name = kernel ? kernel->name : NULL;
     hd_keep_text(archive, &name, &sim->arena);
     uint64_t address = hd_keep_number(archive, kernel ? kernel->timed.address : 0);
-    if (!kernel && hd_archive_ok(archive)) {
+    if (archive->restoring && hd_archive_ok(archive)) {
         sim->code_bytes = address - HD_CODE_BASE;
         kernel = hd_module_kernel(module, name, &archive->error);
     }

@@ -43,6 +43,7 @@ static hd_error error;
 typedef struct {
     HD_ARRAY(char) bytes;
     size_t read;
+    size_t room; /* for writing; 0 for no limit */
 } tape;
 
 /* A pointer that is not listed will soon crash the test, so this says where to look. It is only a
@@ -66,6 +67,10 @@ static void hint_at_pointers(const char *part, const uint64_t *words, size_t cou
 static void write_tape(hd_archive *archive, void *bytes, size_t count)
 {
     tape *t = archive->context;
+    if (t->room && t->bytes.count + count > t->room) {
+        hd_archive_fail(archive, HD_ERR_HOST, "the tape is full");
+        return;
+    }
     if (archive->part)
         hint_at_pointers(archive->part, bytes, count / sizeof(uint64_t));
     assert_true(HD_ARRAY_RESERVE(&t->bytes, t->bytes.count + count));
@@ -130,7 +135,9 @@ static owner *make_successor(const owner *old, uint64_t *seed)
 
 static void hop(journey *j)
 {
-    tape t = {0};
+    tape t = {.room = 1 + next_random(&j->seed) % (1 << 15)};
+    assert_false(keep_owner(j->own, &t, false)); /* which must do no harm */
+    t.room = t.bytes.count = 0;
     MUST(keep_owner(j->own, &t, false));
     owner *successor = make_successor(j->own, &j->seed);
     destroy_owner(j->own);
