@@ -13,7 +13,7 @@ static bool make_memory_pipe(hd_cu *cu, hd_arena *arena)
     cu->next_job = cu->jobs;
     cu->free_mshrs = config->l1_mshrs;
     cu->free_waiters = waiters;
-    cu->oldest_store = cu->newest_store = HD_NONE;
+    cu->oldest_store = cu->newest_store = cu->oldest_miss = HD_NONE;
     cu->requests =
         HD_ARENA_NEW(arena, hd_request, config->icnt_credits + hd_cu_pipeline_requests(config));
     cu->loads = HD_ARENA_NEW(arena, hd_load, loads);

@@ -33,7 +33,7 @@ void hd_cu_end_results(hd_cu *cu, const hd_access *access, hd_cycle ready)
 
 void hd_cu_after_load(hd_cu *cu, hd_cu_wave *wave)
 {
-    if (!wave->wave.live && !wave->loads)
+    if (hd_can_retire(wave))
         hd_cu_retire(cu, wave);
     else if (wave->ready & HD_UNKNOWN || wave->board.by_lane)
         hd_cu_reschedule(cu, wave);
@@ -51,8 +51,26 @@ static void finish(hd_cu *cu, const hd_access *access, hd_cycle ready)
 
 void hd_cu_finish_load(hd_cu *cu, uint16_t index)
 {
-    finish(cu, &cu->loads[index].access, cu->loads[index].ready);
-    hd_pool_return(&cu->load_pool, index);
+    bool queued = cu->config->l1_miss_order == HD_MISS_ORDER_FIFO;
+    if (queued && index != cu->oldest_miss)
+        return;
+    hd_cycle ready = 0;
+    do {
+        const hd_load *load = &cu->loads[index];
+        ready = hd_max(load->ready, ready + 1);
+        finish(cu, &load->access, ready);
+        hd_pool_return(&cu->load_pool, index);
+        index = cu->oldest_miss = load->younger;
+    } while (index != HD_NONE && !cu->loads[index].outstanding);
+}
+
+static HD_ALWAYS_INLINE void queue_miss(hd_cu *cu, uint16_t index)
+{
+    cu->loads[index].younger = HD_NONE;
+    if (cu->config->l1_miss_order != HD_MISS_ORDER_FIFO)
+        return;
+    *(cu->oldest_miss == HD_NONE ? &cu->oldest_miss : &cu->loads[cu->newest_miss].younger) = index;
+    cu->newest_miss = index;
 }
 
 static HD_NOINLINE bool refuse(hd_cu *cu, const hd_job *job, hd_counter retries)
@@ -84,6 +102,7 @@ static HD_ALWAYS_INLINE uint16_t wait_once_more(hd_cu *cu, hd_job *job)
         load->offsets = job->lines.offsets;
         load->ready = 0;
         load->outstanding = 1;
+        queue_miss(cu, job->load);
     }
     cu->free_waiters--;
     cu->loads[job->load].outstanding++;
@@ -107,7 +126,10 @@ static HD_ALWAYS_INLINE hd_packet *new_packet(hd_cu *cu, hd_job *job, uint32_t l
     request->pc = job->access.pc;
     request->flight = job->access.flight;
     request->sender = (hd_waiter){waiting, waiting ? wait_once_more(cu, job) : HD_NONE, HD_NONE};
-    request->wave = waiting ? job->access.wave->wave.slot : 0;
+    bool drains = job->access.kind != HD_REQUEST_LOAD && hd_cu_drains(cu);
+    request->wave = waiting || drains ? job->access.wave->wave.slot : 0;
+    if (drains)
+        job->access.wave->stores++;
     hd_packet *packet = hd_fabric_packet(cu->fabric, cu->index, index);
     packet->line = line;
     packet->kind = job->access.kind;
@@ -414,6 +436,7 @@ void hd_cu_start_job(hd_cu *cu, hd_job *job)
     }
     cu->job_count++;
     cu->next_job++;
+    job->access.wave->stores += job->access.kind != HD_REQUEST_LOAD && hd_cu_drains(cu);
     cu->shares[job->access.kernel].stores += job->access.kind != HD_REQUEST_LOAD;
 }
 
@@ -423,8 +446,11 @@ void hd_cu_retry_jobs(hd_cu *cu)
         hd_job *job = &cu->jobs[cu->first_job];
         if (!advance(cu, job))
             break;
-        if (job->access.kind != HD_REQUEST_LOAD)
+        if (job->access.kind != HD_REQUEST_LOAD) {
             hd_cu_store_done(cu, job->access.kernel);
+            if (hd_cu_drains(cu))
+                hd_cu_drain_store(cu, job->access.wave);
+        }
         cu->first_job = --cu->job_count ? cu->first_job + 1 : 0;
     }
     cu->next_job = &cu->jobs[cu->first_job + cu->job_count];

@@ -25,7 +25,8 @@ typedef struct {
 typedef struct {
     hd_access access;
     hd_cycle ready;
-    uint32_t outstanding;
+    uint16_t outstanding;
+    uint16_t younger; /* the next in the L1's queue of misses */
     hd_offsets offsets;
 } hd_load;
 
@@ -44,7 +45,7 @@ typedef struct {
     hd_waiter sender; /* its `next` is the newest of those that have joined it */
     uint16_t flight;  /* of a queued access, which gives its sequence number */
     uint16_t older_store, newer_store;
-    uint8_t wave; /* the sender's slot, for preloading */
+    uint8_t wave; /* the sender's slot */
 } hd_request;
 
 /* A global access on its way through the L1. Nearly always that takes no host time; when it runs

@@ -100,7 +100,8 @@ struct hd_cu {
     hd_waiter *waiters;
     uint64_t stores_sent;
     uint16_t oldest_store, newest_store;
-    uint64_t fencing, calling; /* waves that wait for stores; for a service */
+    uint16_t oldest_miss, newest_miss; /* among the loads */
+    uint64_t fencing, calling;         /* waves that wait for stores; for a service */
     uint32_t first_job, job_count;
     uint64_t frees_seen;
     hd_reach reach[HD_REACH_HINTS]; /* by pc */
@@ -136,6 +137,12 @@ struct hd_cu {
 static inline uint64_t *hd_cu_count(hd_cu *cu, unsigned kernel)
 {
     return cu->shares[kernel].counters;
+}
+
+/* Whether waves count their stores. In a queued pipeline, flights do that for them. */
+static inline bool hd_cu_drains(const hd_cu *cu)
+{
+    return cu->config->cu_exit == HD_EXIT_DRAINED && !cu->pipeline;
 }
 
 /* Sends a message that carries no packet, or a request of so many flits, through the CU's port. */

@@ -42,6 +42,13 @@ void hd_cu_start_block(hd_cu *cu, unsigned kernel, uint32_t number);
 void hd_cu_retire(hd_cu *cu, hd_cu_wave *wave);
 void hd_cu_store_done(hd_cu *cu, unsigned kernel);
 
+static inline void hd_cu_drain_store(hd_cu *cu, hd_cu_wave *wave)
+{
+    wave->stores--;
+    if (hd_can_retire(wave))
+        hd_cu_retire(cu, wave);
+}
+
 /* access.c: issues a load, store or atomic. The pc does not move. */
 void hd_cu_access(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, hd_lanes active);
 void hd_cu_access_global(hd_cu *cu, const hd_access *access, const uint64_t *addresses);
@@ -88,7 +95,7 @@ void hd_cu_end_job(hd_cu *cu, hd_job *job); /* after its last line */
 void hd_cu_end_results(hd_cu *cu, const hd_access *access, hd_cycle ready);
 void hd_cu_after_load(hd_cu *cu, hd_cu_wave *wave); /* wakes or retires the wave, if need be */
 void hd_cu_send_packet(hd_cu *cu, const hd_packet *packet, uint32_t data_bytes, hd_cycle earliest);
-/* Makes the results of a load usable, when its last reference has gone. */
+/* For a load whose last reference has gone: makes its results usable, in its turn. */
 void hd_cu_finish_load(hd_cu *cu, uint16_t index);
 
 static inline void hd_cu_release_load(hd_cu *cu, uint16_t index, hd_cycle ready)

@@ -143,6 +143,20 @@ static bool start_grid(const hd_stream *stream, hd_grid *grid)
                                                       program->constant_bytes));
 }
 
+/* Ideal fetch has no cache to miss in, so cold code is paid for at the launch. The launch brings
+ * the first of it, and a long kernel seldom runs all of its own. */
+static hd_cycle cold_code_cycles(const hd_sim *sim, const hd_kernel *kernel)
+{
+    enum { INSTRUCTIONS_IN_KIB = 64, MOST_KIB = 16 };
+    const hd_config *config = &sim->config;
+    bool flushed = config->l2_flush == HD_FLUSH_LAUNCH && !sim->running;
+    if (config->fetch_mode != HD_FETCH_IDEAL || (kernel->launched && !flushed))
+        return 0;
+    uint64_t size = hd_instructions_between(kernel->program, 0, kernel->program->op_count);
+    size = hd_min(hd_max(size, INSTRUCTIONS_IN_KIB), (uint64_t)MOST_KIB * INSTRUCTIONS_IN_KIB);
+    return (size - INSTRUCTIONS_IN_KIB) * config->gpu_cold_code_cycles / INSTRUCTIONS_IN_KIB;
+}
+
 static bool start_timed(hd_stream *stream, hd_grid grid)
 {
     hd_sim *sim = stream->sim;
@@ -157,6 +171,7 @@ static bool start_timed(hd_stream *stream, hd_grid grid)
     running->carve_bytes =
         hd_blocks_per_cu(&sim->config, queued->needs) * queued->needs.shared_bytes;
 
+    hd_cycle delay = sim->config.gpu_launch_cycles + cold_code_cycles(sim, launch->kernel);
     hd_warmth_start_kernel(&sim->gpu.warmth, hd_gpu_l2(&sim->gpu), !sim->running);
     hd_profile_start(sim, slot, launch->kernel);
     hd_busy_begin(sim);
@@ -164,7 +179,7 @@ static bool start_timed(hd_stream *stream, hd_grid grid)
     sim->stream_of[slot] = stream;
     hd_dispatcher_add(&sim->gpu.dispatcher, slot,
                       (hd_dispatch_kernel){.needs = queued->needs,
-                                           .earliest = sim->now + sim->config.gpu_launch_cycles,
+                                           .earliest = sim->now + delay,
                                            .priority = stream->priority,
                                            .blocks = queued->blocks});
     return true;
@@ -184,6 +199,7 @@ bool hd_launch_try_start(hd_stream *stream)
         return hd_out_of_memory(&sim->failure);
     }
     queued->start = sim->now;
+    queued->launch.kernel->launched = true;
     hd_watchdog_reset(sim);
     return true;
 }

@@ -37,6 +37,7 @@ struct hd_kernel {
     hd_timed_code timed;
     hd_ff_code untimed; /* made when it is first fast-forwarded */
     bool judged, named; /* against the patterns of the focus, at its first launch */
+    bool launched;      /* so its code is in the caches */
     uint32_t registers;
     uint64_t tag;
 };

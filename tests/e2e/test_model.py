@@ -26,6 +26,8 @@ OTHER_VALUES = {
     "dram.scheduler": "fcfs",
     "cu.rejoin_patience": 2,
     "cu.loads": 2,
+    "cu.exit": "at_once",
+    "l1.miss_order": "any",
     "shared.size_kib": 8,
     "l1.mshrs": 32,
     "icnt.credits": 32,

@@ -30,6 +30,8 @@ void rig_open_with(rig *r, const hd_plugin *plugin, const char *settings, hd_hos
         hd_config_create_with(gcn ? "gcn" : NULL, &plugin, plugin != NULL, &r->error);
     MUST(r, config);
     settings += gcn ? strlen("gcn ") : 0;
+    /* Every run is a first launch, and the length of its code is not what is under test. */
+    MUST(r, hd_config_set(config, "gpu.cold_code_cycles", "0", &r->error));
     char key[64];
     char value[64];
     for (int used = 0; sscanf(settings, " %63[^=]=%63s%n", key, value, &used) == 2;
