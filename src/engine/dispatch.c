@@ -14,9 +14,12 @@ hd_resources hd_block_needs(const hd_config *config, uint64_t threads, uint32_t 
                             uint64_t shared_bytes)
 {
     uint64_t waves = hd_ceil_div(threads, config->cu_lanes);
-    return (hd_resources){
-        1, waves, waves * config->cu_lanes * hd_round_up(registers, config->cu_register_granule),
-        shared_bytes};
+    uint64_t of_wave = config->cu_lanes * hd_round_up(registers, config->cu_register_granule);
+    /* Each sub-core has its own share of the registers, so its waves pay for what is left over. */
+    uint64_t fitting = config->cu_registers / config->cu_schedulers / hd_max(of_wave, 1);
+    if (of_wave && fitting && waves * of_wave <= config->cu_registers)
+        of_wave = config->cu_registers / config->cu_schedulers / fitting;
+    return (hd_resources){1, waves, waves * of_wave, shared_bytes};
 }
 
 static uint64_t times_in(uint64_t have, uint64_t need)

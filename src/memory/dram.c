@@ -48,11 +48,17 @@ bool hd_dram_init(hd_dram *dram, hd_roster *roster, uint32_t index)
     return true;
 }
 
+/* The start of the latest, of which one at least has come due. */
+static hd_cycle last_refresh(const hd_config *config, const hd_dram_bank *bank, hd_cycle now)
+{
+    return now - (now - bank->refresh_due) % config->dram_refresh_interval;
+}
+
 /* Opens the row after the last refresh that has come due. */
 static HD_NOINLINE void open_after_refresh(const hd_config *config, hd_dram_bank *bank,
                                            hd_cycle now)
 {
-    hd_cycle began = now - (now - bank->refresh_due) % config->dram_refresh_interval;
+    hd_cycle began = last_refresh(config, bank, now);
     bank->refresh_due = began + config->dram_refresh_interval;
     bank->opened = hd_max(now, hd_max(began, bank->last_used) + config->dram_refresh_cycles);
     bank->ready = bank->opened + config->dram_activate;
@@ -203,6 +209,12 @@ hd_dram_request hd_dram_issue(hd_dram *dram, hd_cycle *done)
     hd_dram_entry entry = dram->entries[bank->first];
     hd_pool_return(&dram->pool, bank->first);
 
+    /* Rows that were ready before it must not keep the bus going through a refresh of them all. */
+    if (HD_UNLIKELY(now >= bank->refresh_due) &&
+        dram->config->dram_refresh == HD_REFRESH_ALL_BANKS) {
+        hd_cycle over = last_refresh(dram->config, bank, now) + dram->config->dram_refresh_cycles;
+        dram->bus_free = hd_max(dram->bus_free, over * FRACTION);
+    }
     if (entry.request.write != dram->writing)
         dram->bus_free += (uint64_t)dram->config->dram_turnaround * FRACTION;
     dram->writing = entry.request.write;

@@ -37,7 +37,9 @@ __global__ void on_chip(u32 *words, u32 seed) {
     for (u32 i = 0; i < 128; i++) a += table[(a + i * i * 48 + i % 3 * 16 + blockIdx.x * 80) % 1024];
     for (u32 i = 0; i < 8; i++) a += __ldca(&words[kWords - 1 - (a & 1)]);
     __syncthreads();
-    for (u32 i = 0; i < 32; i++) a += tile[a % 2 * 4];
+    for (u32 i = 0; i < 32; i++) a += tile[(threadIdx.x + a) % kThreads * 4];
+    for (u32 i = 0; i < 2; i++) a += __ldca(&words[(threadIdx.x * 32 + (a & 1)) % 4096]);
+    __threadfence();
     words[blockIdx.x * blockDim.x + threadIdx.x] = a;
 }
 
