@@ -60,7 +60,9 @@ static HD_NOINLINE void open_after_refresh(const hd_config *config, hd_dram_bank
 {
     hd_cycle began = last_refresh(config, bank, now);
     bank->refresh_due = began + config->dram_refresh_interval;
-    bank->opened = hd_max(now, hd_max(began, bank->last_used) + config->dram_refresh_cycles);
+    if (config->dram_refresh == HD_REFRESH_PER_BANK) /* which waits until the bank is free */
+        began = hd_max(began, bank->last_used);
+    bank->opened = hd_max(now, began + config->dram_refresh_cycles);
     bank->ready = bank->opened + config->dram_activate;
 }
 

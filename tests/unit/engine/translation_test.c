@@ -134,8 +134,9 @@ static void physical_addresses_index_the_dram(void **state)
     (void)state;
     for (int scattered = 0; scattered < 2; scattered++) {
         rig r;
-        open_gcn(&r, scattered ? "l2.slices=1 dram.row_bytes=16384"
-                               : "l2.slices=1 dram.row_bytes=16384 tlb.frames=in_order");
+        open_gcn(&r, scattered
+                         ? "l2.slices=1 dram.row_bytes=16384 dram.refresh=off"
+                         : "l2.slices=1 dram.row_bytes=16384 dram.refresh=off tlb.frames=in_order");
         TOUCH(&r, 1, 0, 1, 2, 3);
         assert_int_equal(rig_counter(&r, "dram.row_misses"), scattered ? 4 : 1);
         rig_close(&r);
