@@ -116,6 +116,10 @@ void hd_recorder_check(hd_recorder *recorder)
 
 /* ---- Copies and fills */
 
+/* A command's checksum holds these, since memory that is mapped later must not change them, and
+ * above them a hash of a pageable source. */
+enum { FROM_PAGEABLE = 1, TO_PAGEABLE = 2, ENDS = FROM_PAGEABLE | TO_PAGEABLE };
+
 typedef void row_visitor(hd_mirror *mirror, hd_range row);
 
 /* Returns the box as it lies in the mirror. */
@@ -166,6 +170,8 @@ void hd_recorder_add_transfer(hd_recorder *recorder, const hd_stream *stream)
     hd_extent extent = transfer->extent;
     bool copies = transfer->from.first != NULL;
     uint64_t from = copies ? hd_address_of_box(memory, transfer->from, extent) : 0;
+    uint64_t to = hd_address_of_box(memory, transfer->to, extent);
+    command->checksum = (copies && !from ? FROM_PAGEABLE : 0) | (to ? 0 : TO_PAGEABLE);
     hd_recorder_end_era(recorder);
     if (recorder->calls_queued) /* a host function may yet fill the source */
         hd_recorder_expose(recorder, from);
@@ -173,16 +179,15 @@ void hd_recorder_add_transfer(hd_recorder *recorder, const hd_stream *stream)
 
     hd_record *step = hd_record_start(&recorder->step, copies ? HD_STEP_COPY : HD_STEP_FILL);
     HD_RECORD_ADD(step, stream->number, extent.bytes, extent.rows, extent.slices);
-    add_side(step, hd_address_of_box(memory, transfer->to, extent), transfer->to,
-             transfer->link != HD_LINK_TO_HOST);
+    add_side(step, to, transfer->to, transfer->link != HD_LINK_TO_HOST);
     if (copies)
         add_side(step, from, transfer->from, transfer->link == HD_LINK_ON_DEVICE);
     else
         HD_RECORD_ADD(step, transfer->pattern, transfer->pattern_bytes);
-    if (copies && !from) {
+    if (command->checksum & FROM_PAGEABLE) {
         store_box(recorder, transfer->from, extent);
         if (!command->payload_bytes) /* without a snapshot, the source may yet change */
-            command->checksum = hd_hash_box(transfer->from, extent);
+            command->checksum |= hd_hash_box(transfer->from, extent) & ~(uint64_t)ENDS;
     }
     command->tag = hd_recorder_write(recorder);
 }
@@ -193,10 +198,12 @@ void hd_recorder_transfer(hd_observer *observer, hd_command *command)
     const hd_device_memory *memory = &recorder->sim->memory;
     const hd_transfer *real = &command->transfer;
     hd_extent extent = real->extent;
-    uint64_t from = real->from.first ? hd_address_of_box(memory, real->from, extent) : 0;
-    uint64_t to = hd_address_of_box(memory, real->to, extent);
-    if (real->from.first && !from && !command->payload_bytes &&
-        command->checksum != hd_hash_box(real->from, extent)) {
+    bool supplied = command->checksum & FROM_PAGEABLE;
+    uint64_t from =
+        real->from.first && !supplied ? hd_address_of_box(memory, real->from, extent) : 0;
+    uint64_t to = command->checksum & TO_PAGEABLE ? 0 : hd_address_of_box(memory, real->to, extent);
+    if (supplied && !command->payload_bytes &&
+        (command->checksum ^ hd_hash_box(real->from, extent)) > ENDS) {
         hd_record_add(hd_record_start(&recorder->step, HD_STEP_SUPPLY), command->tag);
         store_box(recorder, real->from, extent);
         hd_recorder_write(recorder);
