@@ -170,7 +170,7 @@ static void access_local(const access *a, const uint32_t *addresses)
 
 static hd_ff_site *site_of(const access *a)
 {
-    return &a->worker->sites[a->part.pc % HD_FF_SITES];
+    return &a->worker->sites[a->worker->kernel->code->ops[a->part.pc].site];
 }
 
 /* Mapped memory also answers to the host's addresses, which are made global here. */
@@ -240,7 +240,7 @@ static bool move_runs(const access *a, const uint64_t *addresses, uint8_t *packe
         if (a->action == LOAD)
             hd_writes_read(writes, address, home, packed + first * bytes, length);
         else
-            hd_writes_add(writes, a->part.pc, address, home, packed + first * bytes, length);
+            hd_writes_add(writes, site - a->worker->sites, address, home, packed + first * bytes, length);
         left = left >> end << end;
     }
     return true;

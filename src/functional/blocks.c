@@ -6,8 +6,7 @@
 
 enum {
     BLOCK_TURN = 8192,
-    STARTING_TURN = 2048, /* a CU that has spent this much starts no more blocks */
-    /* Every so often it does all the same, in case a loop waits in a way that does not show. */
+    /* Every so often a busy CU starts a block all the same, in case a loop waits in a way that does not show. */
     STARTING_ROUNDS = 64,
     MOST_SPARE_BYTES = 64 << 20,
 };
@@ -119,7 +118,7 @@ void hd_ff_run_unit(hd_ff_worker *worker, uint32_t cu)
         link = give_turn(worker, unit, link);
     bool overdue = kernel->rounds % STARTING_ROUNDS == STARTING_ROUNDS - 1;
     for (; can_start(kernel, unit) && !worker->stopped; overdue = false) {
-        if (hd_ff_spent(worker) >= STARTING_TURN && !kernel->code->may_wait && !overdue)
+        if (hd_ff_spent(worker) >= HD_FF_STARTING_TURN && !kernel->code->may_wait && !overdue)
             break;
         unsigned slot = hd_first_bit(~unit->slots);
         *link = hd_ff_block_create(worker, unit->next++, cu, slot);
@@ -134,6 +133,6 @@ void hd_ff_run_unit(hd_ff_worker *worker, uint32_t cu)
     }
     digest_writes(worker, unit);
     tally->alive |= can_start(kernel, unit);
-    tally->spent += worker->spent;
+    tally->spent += hd_ff_spent(worker);
     tally->most_spent = hd_max(tally->most_spent, worker->spent);
 }

@@ -77,7 +77,6 @@ static void make_op(hd_ff_code *made, const hd_code *code, uint32_t pc)
                      .step = step,
                      .result = step->result,
                      .offset = given->offset,
-                     .site = pc % HD_FF_SITES,
                      .guarded = step->guarded,
                      .progresses = !(given->flags & HD_FLAG_IN_WAIT_LOOP)};
     for (unsigned i = 0; i < HD_FF_SOURCES; i++) {
@@ -105,9 +104,11 @@ bool hd_ff_code_init(hd_ff_code *made, const hd_code *code, hd_arena *arena)
     *made = (hd_ff_code){.ops = HD_ARENA_NEW(arena, hd_ff_op, program->op_count)};
     if (!made->ops)
         return false;
-    for (uint32_t pc = 0, after_afar = 0; pc < program->op_count; pc++) {
+    for (uint32_t pc = 0, after_afar = 0, sites = 0; pc < program->op_count; pc++) {
         const hd_op *given = &program->ops[pc];
         make_op(made, code, pc);
+        if (hd_op_table[given->code].unit == HD_UNIT_GLOBAL)
+            made->ops[pc].site = sites++ % HD_FF_SITES;
         after_afar = reads_afar(given) ? pc + 1 : after_afar;
         made->ops[pc].polls_afar = given->code == HD_OP_BRA && given->target < after_afar;
     }

@@ -34,7 +34,7 @@ typedef enum {
 } hd_ff_kind;
 #undef AS_KINDS
 
-enum { HD_FF_SOURCES = 3, HD_FF_SITES = 64 };
+enum { HD_FF_SOURCES = 3, HD_FF_SITES = 128 };
 
 typedef struct {
     uint8_t kind; /* hd_ff_kind */

@@ -3,22 +3,28 @@
 #include "functional/state.h"
 
 enum {
-    LONGEST_RUN = 64, /* of blocks that a CU is dealt at once */
     /* With less to do, a barrier between threads costs more than it saves. */
     FEWEST_SHARED_OPS = 4096,
     FEWEST_SHARED_LINES = 512,
-    OPS_PER_NEW_WAVE = 16, /* a guess */
+    OPS_PER_NEW_WAVE = 32, /* a guess */
     /* More than a CU can issue, so that a round takes less time than its work would. */
     OPS_PER_CYCLE = 8,
 };
 
-/* Neighbouring blocks go to one CU, so the host meets memory in order. A block that may wait for
+/* About as many blocks as a CU gets through in a round. */
+static uint64_t run_length(const hd_ff_kernel *kernel)
+{
+    uint64_t block_cost = kernel->started ? kernel->spent / kernel->started : kernel->waves * OPS_PER_NEW_WAVE;
+    return hd_max(HD_FF_STARTING_TURN * 3 / 4 / hd_max(block_cost, 1), 1);
+}
+
+/* Each CU gets a run of neighbouring blocks, so the host meets memory in order. A block that may wait for
  * others is dealt only where it can start at once: then blocks start in order, as on a GPU. Returns
  * how many were dealt. */
 static uint32_t deal_blocks(hd_ff_kernel *kernel)
 {
     hd_functional *mode = kernel->mode;
-    uint32_t before = kernel->dealt;
+    uint32_t before = kernel->dealt, run = run_length(kernel);
     mode->busy.count = 0;
     for (uint32_t cu = 0; cu < kernel->unit_count; cu++) {
         hd_ff_unit *unit = &kernel->units[cu];
@@ -26,7 +32,7 @@ static uint32_t deal_blocks(hd_ff_kernel *kernel)
             uint32_t takers = kernel->unit_count - (kernel->rounds ? 0 : cu);
             uint32_t most = kernel->code->may_wait
                                 ? kernel->blocks_per_cu - hd_count_bits(unit->slots)
-                                : LONGEST_RUN;
+                                : run;
             unit->next = kernel->dealt;
             kernel->dealt += hd_min((kernel->blocks - kernel->dealt - 1) / takers + 1, most);
             unit->end = kernel->dealt;
@@ -151,6 +157,7 @@ hd_ff_outcome hd_ff_round(hd_ff_kernel *kernel, const hd_ff_host *host)
         answer_all(kernel, host);
 
     kernel->rounds++;
+    kernel->spent += sum->spent;
     kernel->last_spent = sum->spent;
     kernel->started += sum->started;
     kernel->ended += sum->ended;

@@ -11,6 +11,8 @@
 #include "functional/functional.h"
 #include "functional/writes.h"
 
+enum { HD_FF_STARTING_TURN = 4096 }; /* a CU that has spent this much starts no more blocks */
+
 /* A turn is measured in ops. These cost more, which keeps buffers small and spinning short. */
 enum { HD_FF_LINE_COST = 16, HD_FF_LAP_COST = 64, HD_FF_CLOCK_COST = 32 };
 
@@ -52,7 +54,7 @@ struct hd_ff_kernel {
     size_t shared_start, waves_start, wave_bytes, block_bytes;
 
     uint32_t dealt, started, ended;
-    uint64_t rounds, last_spent;
+    uint64_t rounds, spent, last_spent;
     uint64_t warp_instructions, thread_instructions;
     hd_ff_unit *units;
     /* For each thread, by pc: how many more times the op has run than the one before it. */
@@ -113,7 +115,7 @@ struct hd_ff_worker {
     HD_ARRAY(hd_ff_call) calls;
     hd_ff_block *spare;
     size_t spare_bytes;
-    hd_ff_site sites[HD_FF_SITES]; /* by pc */
+    hd_ff_site sites[HD_FF_SITES];
     hd_writes writes;
 };
 

@@ -6,6 +6,8 @@
 #include "exec/lanes/simd.h"
 #include "functional/state.h"
 
+enum { HD_PREFETCHED_WARPS = 6 };
+
 typedef struct {
     unsigned size, count; /* of an element in bytes; of elements */
 } hd_shape;
@@ -269,6 +271,9 @@ static HD_ALWAYS_INLINE bool hd_try_load_evenly(hd_mover m, hd_shape shape, cons
     if (!hd_site_takes(site, address, bytes, shape))
         return false;
     const uint8_t *from = site->home + (address - site->first);
+    /* A warp has few loads under way, but a later warp or block mostly reads what comes next. */
+    for (size_t line = 0; line < (size_t)HD_WARP_LANES * stride; line += HD_HOST_LINE)
+        __builtin_prefetch(from + HD_PREFETCHED_WARPS * HD_WARP_LANES * stride + line);
     if (HD_UNLIKELY(hd_writes_near(writes, address, address + bytes))) {
         hd_writes_read(writes, address, from, merged, bytes);
         from = merged;
