@@ -77,18 +77,10 @@ static HD_ALWAYS_INLINE uint32_t shuffle(const offering *all, const party *p, hd
     const uint32_t *deltas = source(p, LANE_SOURCE);
     const uint32_t *segments = source(p, SEGMENT_SOURCE);
     uint32_t in_range = 0;
-    HD_FOR_EACH_BIT (bit, p->lanes) {
-        int lane = (int)bit;
-        int delta = (int)(deltas[lane] & 31);
-        int fixed = (int)(segments[lane] >> 8 & 31);
-        int limit = (lane & fixed) | ((int)(segments[lane] & 31) & ~fixed);
-        int from = (lane & fixed) | (delta & ~fixed);
-        if (code != HD_OP_SHFL_IDX)
-            from = code == HD_OP_SHFL_BFLY ? lane ^ delta
-                                           : lane + (code == HD_OP_SHFL_UP ? -delta : delta);
-        bool valid = code == HD_OP_SHFL_UP ? from >= limit : from <= limit;
-        result[lane] = all->low[valid ? from : lane];
-        in_range |= (uint32_t)valid << lane;
+    HD_FOR_EACH_BIT (lane, p->lanes) {
+        uint32_t from = hd_shuffled_lane(code, lane, deltas[lane], segments[lane]);
+        result[lane] = all->low[from % HD_WARP_LANES];
+        in_range |= (uint32_t)(from < HD_WARP_LANES) << lane;
     }
     return in_range;
 }

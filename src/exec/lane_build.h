@@ -16,6 +16,7 @@ typedef struct {
 
 struct hd_lane_build {
     hd_alu_selector *select_alu;
+    hd_batch_selector *select_batch;
 
     /* Runs the pure ops in [pc, end) on some lanes of one of the wave's warps. */
     void (*run)(const hd_wave *wave, unsigned warp, uint32_t lanes, uint32_t pc, uint32_t end);

@@ -240,7 +240,8 @@ static bool move_runs(const access *a, const uint64_t *addresses, uint8_t *packe
         if (a->action == LOAD)
             hd_writes_read(writes, address, home, packed + first * bytes, length);
         else
-            hd_writes_add(writes, site - a->worker->sites, address, home, packed + first * bytes, length);
+            hd_writes_add(writes, site - a->worker->sites, address, home, packed + first * bytes,
+                          length);
         left = left >> end << end;
     }
     return true;

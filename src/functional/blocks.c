@@ -6,7 +6,8 @@
 
 enum {
     BLOCK_TURN = 8192,
-    /* Every so often a busy CU starts a block all the same, in case a loop waits in a way that does not show. */
+    /* Every so often a busy CU starts a block all the same, in case a loop waits in a way that does
+       not show. */
     STARTING_ROUNDS = 64,
     MOST_SPARE_BYTES = 64 << 20,
 };
@@ -24,7 +25,7 @@ static hd_ff_block *take_memory(hd_ff_worker *worker, size_t bytes)
     hd_ff_block *block = aligned_alloc(HD_HOST_LINE, bytes);
     if (block) {
         block->bytes = bytes;
-        block->grid_id = 0;
+        block->fresh_for = 0;
     }
     return block;
 }
@@ -49,11 +50,15 @@ hd_ff_block *hd_ff_block_create(hd_ff_worker *worker, uint32_t number, uint32_t 
     block->next = NULL;
     block->ready = hd_low_bits(kernel->waves);
     block->resting = block->calling = 0;
-    block->slot = slot;
     block->cursor = 0;
     hd_block_start(&block->block, &kernel->grid, number, cu,
                    (uint8_t *)block + kernel->shared_start);
 
+    if (block->fresh_for == kernel->grid.id && block->slot == slot) {
+        block->block.live_warps = hd_low_bits(kernel->grid.warps);
+        return block;
+    }
+    block->slot = slot;
     unsigned warps = worker->context->wave_lanes / HD_WARP_LANES;
     for (unsigned i = 0; i < kernel->waves; i++) {
         hd_ff_wave *wave = &block->waves[i];
@@ -61,7 +66,8 @@ hd_ff_block *hd_ff_block_create(hd_ff_worker *worker, uint32_t number, uint32_t 
                       (char *)block + kernel->waves_start + i * kernel->wave_bytes);
         wave->lapped_once = wave->lapped_twice = 0;
     }
-    block->grid_id = kernel->grid.id;
+    bool needs_zeros = kernel->grid.local_bytes || kernel->grid.code->program->reads_unwritten;
+    block->fresh_for = needs_zeros ? 0 : kernel->grid.id;
     return block;
 }
 

@@ -18,7 +18,18 @@ static hd_ff_kind access_kind(const hd_op *op, hd_ff_kind first)
     return HD_FF_ACCESS;
 }
 
-static hd_ff_kind kind_of(const hd_op *op)
+static bool is_literal_below(const hd_program *program, hd_operand operand, uint64_t end)
+{
+    return operand.kind == HD_OPERAND_LITERAL && program->literals[operand.index] < end;
+}
+
+static bool is_plain_barrier(const hd_program *program, const hd_op *op)
+{
+    return !op->guard.kind && is_literal_below(program, hd_op_sources(op)[0], HD_BARRIERS) &&
+           is_literal_below(program, hd_op_sources(op)[1], 1);
+}
+
+static hd_ff_kind kind_of(const hd_program *program, const hd_op *op)
 {
     const hd_op_info *info = &hd_op_table[op->code];
     switch (op->code) {
@@ -42,6 +53,13 @@ static hd_ff_kind kind_of(const hd_op *op)
         return op->flags & WAITING_FLAGS ? HD_FF_CONTROL : HD_FF_BRANCH;
     case HD_OP_EXIT:
         return HD_FF_EXIT;
+    case HD_OP_BAR_SYNC:
+        return is_plain_barrier(program, op) ? HD_FF_BARRIER : HD_FF_CONTROL;
+    case HD_OP_SHFL_UP:
+    case HD_OP_SHFL_DOWN:
+    case HD_OP_SHFL_BFLY:
+    case HD_OP_SHFL_IDX:
+        return op->guard.kind ? HD_FF_CONTROL : HD_FF_SHUFFLE;
     case HD_OP_ATOMG:
     case HD_OP_ATOM:
     case HD_OP_SURED:
@@ -62,6 +80,7 @@ static void read_index_by_move(hd_ff_code *made, const hd_code *code, hd_ff_op *
     bool of_block = special >= HD_SPECIAL_CTAID_X;
     unsigned axis = special - (of_block ? HD_SPECIAL_CTAID_X : HD_SPECIAL_TID_X);
     op->alu = code->lanes->select_alu(HD_OP_MOV, &(hd_mods){0});
+    op->batch = code->lanes->select_batch(HD_OP_MOV, &(hd_mods){0});
     op->banks[0] = of_block ? HD_FF_BANK_BLOCK : HD_FF_BANK_THREAD;
     op->sources[0] = axis * hd_row_bytes(HD_CLASS_WORD);
     made->block_ids |= (unsigned)of_block << axis;
@@ -72,12 +91,14 @@ static void make_op(hd_ff_code *made, const hd_code *code, uint32_t pc)
     const hd_op *given = &code->program->ops[pc];
     const hd_step *step = &code->steps[pc];
     hd_ff_op *op = &made->ops[pc];
-    *op = (hd_ff_op){.kind = kind_of(given),
+    *op = (hd_ff_op){.kind = kind_of(code->program, given),
                      .alu = step->alu,
                      .step = step,
                      .result = step->result,
                      .offset = given->offset,
                      .guarded = step->guarded,
+                     .guard = step->guard,
+                     .guard_flip = step->guard_flip,
                      .progresses = !(given->flags & HD_FLAG_IN_WAIT_LOOP)};
     for (unsigned i = 0; i < HD_FF_SOURCES; i++) {
         op->banks[i] = step->sources[i] % 4;
@@ -85,6 +106,8 @@ static void make_op(hd_ff_code *made, const hd_code *code, uint32_t pc)
     }
     if (given->code == HD_OP_BRA)
         op->target = given->target;
+    if (step->alu)
+        op->batch = code->lanes->select_batch(given->code, &given->mods);
     if (given->code == HD_OP_S2R)
         read_index_by_move(made, code, op);
     if (op->alu && given->source_count <= HD_FF_SOURCES)

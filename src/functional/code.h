@@ -30,6 +30,8 @@ typedef enum {
     /* The rest end a stretch. */
     HD_FF_BRANCH, /* one that closes no loop that waits */
     HD_FF_EXIT,
+    HD_FF_BARRIER, /* for the whole block, with no guard and no result */
+    HD_FF_SHUFFLE, /* with no guard */
     HD_FF_CONTROL,
 } hd_ff_kind;
 #undef AS_KINDS
@@ -41,14 +43,16 @@ typedef struct {
     uint8_t banks[HD_FF_SOURCES];
     uint32_t sources[HD_FF_SOURCES]; /* within those */
     hd_alu_fn *alu;
+    hd_batch_fn *batch; /* or NULL */
     const hd_step *step;
     uint32_t result;
     union {
         int32_t offset;  /* of an access */
         uint32_t target; /* of a branch */
     };
-    uint32_t end; /* the pc of the op that ends its stretch */
-    uint8_t site; /* which of a thread's hints it uses */
+    uint32_t guard, guard_flip; /* a predicate in the frame */
+    uint32_t end;               /* the pc of the op that ends its stretch */
+    uint8_t site;               /* which of a thread's hints it uses */
     bool guarded;
     bool progresses; /* it lies in no wait loop */
     bool polls_afar; /* it closes a loop that reads what other CUs write */

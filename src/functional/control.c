@@ -216,7 +216,7 @@ static void dispatch(const stop *at)
 bool hd_ff_control(hd_ff_worker *worker, hd_ff_block *block, hd_wave *wave, hd_split *split)
 {
     stop at = {worker, block, wave, split, hd_split_op(wave, split), hd_split_active(wave, split)};
-    bool goes_on = true;
+    bool goes_on = at.op->code != HD_OP_BAR_SYNC; /* so that its gang can form again */
     if (at.op->code == HD_OP_BRA || at.op->code == HD_OP_BRX)
         goes_on = branch(&at);
     else if (hd_op_table[at.op->code].traits & HD_ALIGNED)

@@ -67,13 +67,15 @@ hd_ff_kernel *hd_ff_start(hd_functional *mode, hd_grid grid, const hd_ff_code *c
                           uint32_t blocks_per_cu)
 {
     unsigned warps = mode->context.wave_lanes / HD_WARP_LANES;
-    hd_ff_kernel made = {.mode = mode,
-                         .grid = grid,
-                         .code = code,
-                         .blocks = grid.grid[0] * grid.grid[1] * grid.grid[2],
-                         .blocks_per_cu = blocks_per_cu,
-                         .waves = hd_ceil_div(grid.warps, warps),
-                         .wave_bytes = whole_lines(hd_wave_bytes(&grid, warps))};
+    hd_ff_kernel made = {
+        .mode = mode,
+        .grid = grid,
+        .code = code,
+        .blocks = grid.grid[0] * grid.grid[1] * grid.grid[2],
+        .blocks_per_cu = blocks_per_cu,
+        .waves = hd_ceil_div(grid.warps, warps),
+        /* An odd number of lines spreads the frames over the sets of the host's cache. */
+        .wave_bytes = whole_lines(hd_wave_bytes(&grid, warps)) | HD_HOST_LINE};
     made.unit_count = hd_min(made.blocks, grid.cus);
     made.shared_start = whole_lines(sizeof(hd_ff_block) + made.waves * sizeof(hd_ff_wave));
     made.waves_start = made.shared_start + whole_lines(grid.shared_bytes);

@@ -14,13 +14,14 @@ enum {
 /* About as many blocks as a CU gets through in a round. */
 static uint64_t run_length(const hd_ff_kernel *kernel)
 {
-    uint64_t block_cost = kernel->started ? kernel->spent / kernel->started : kernel->waves * OPS_PER_NEW_WAVE;
+    uint64_t block_cost =
+        kernel->started ? kernel->spent / kernel->started : kernel->waves * OPS_PER_NEW_WAVE;
     return hd_max(HD_FF_STARTING_TURN * 3 / 4 / hd_max(block_cost, 1), 1);
 }
 
-/* Each CU gets a run of neighbouring blocks, so the host meets memory in order. A block that may wait for
- * others is dealt only where it can start at once: then blocks start in order, as on a GPU. Returns
- * how many were dealt. */
+/* Each CU gets a run of neighbouring blocks, so the host meets memory in order. A block that may
+ * wait for others is dealt only where it can start at once: then blocks start in order, as on a
+ * GPU. Returns how many were dealt. */
 static uint32_t deal_blocks(hd_ff_kernel *kernel)
 {
     hd_functional *mode = kernel->mode;
@@ -30,9 +31,8 @@ static uint32_t deal_blocks(hd_ff_kernel *kernel)
         hd_ff_unit *unit = &kernel->units[cu];
         if (unit->next == unit->end && kernel->dealt < kernel->blocks) {
             uint32_t takers = kernel->unit_count - (kernel->rounds ? 0 : cu);
-            uint32_t most = kernel->code->may_wait
-                                ? kernel->blocks_per_cu - hd_count_bits(unit->slots)
-                                : run;
+            uint32_t most =
+                kernel->code->may_wait ? kernel->blocks_per_cu - hd_count_bits(unit->slots) : run;
             unit->next = kernel->dealt;
             kernel->dealt += hd_min((kernel->blocks - kernel->dealt - 1) / takers + 1, most);
             unit->end = kernel->dealt;

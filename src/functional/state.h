@@ -28,12 +28,12 @@ struct hd_ff_block {
     hd_block block;
     hd_ff_block *next; /* in its CU, by age; or among the spare ones */
     size_t bytes;
-    uint64_t grid_id; /* of the launch for which it is laid out */
-    uint32_t ready;   /* may have a split that can run */
-    uint32_t resting; /* until the next round */
-    uint32_t calling; /* has a split that is held for the commit */
-    uint8_t slot;     /* in its CU */
-    uint8_t cursor;   /* the wave whose turn is next */
+    uint64_t fresh_for; /* the launch for which its waves stand as at their start, or 0 */
+    uint32_t ready;     /* may have a split that can run */
+    uint32_t resting;   /* until the next round */
+    uint32_t calling;   /* has a split that is held for the commit */
+    uint8_t slot;       /* in its CU */
+    uint8_t cursor;     /* the wave whose turn is next */
     hd_ff_wave waves[];
 };
 

@@ -1,7 +1,7 @@
 /* alu.c: finds the fastest function for an op. */
 #include "exec/lanes/alu_lanes.h"
 
-hd_alu_fn *HD_SIMD(hd_alu_select)(hd_opcode code, const hd_mods *mods)
+static hd_alu_form find_form(hd_opcode code, const hd_mods *mods)
 {
 #define AS_FORMS(group) HD_SIMD(hd_##group##_forms),
     static const hd_alu_form *const groups[] = {HD_ALU_GROUPS(AS_FORMS)};
@@ -13,8 +13,18 @@ hd_alu_fn *HD_SIMD(hd_alu_select)(hd_opcode code, const hd_mods *mods)
                 continue;
             hd_mods fixed = form->fix(*mods);
             if (memcmp(&fixed, mods, sizeof fixed) == 0)
-                return form->run;
+                return *form;
         }
     }
-    return NULL;
+    return (hd_alu_form){0};
+}
+
+hd_alu_fn *HD_SIMD(hd_alu_select)(hd_opcode code, const hd_mods *mods)
+{
+    return find_form(code, mods).run;
+}
+
+hd_batch_fn *HD_SIMD(hd_batch_select)(hd_opcode code, const hd_mods *mods)
+{
+    return find_form(code, mods).run_batch;
 }

@@ -163,6 +163,7 @@ HD_LANES(FNS, u32, u32, u32, u32)
 
 /* clang-format off */
 #define FAST(X) \
+    X(AND, any, ) X(OR, any, ) X(XOR, any, ) X(SHL, any, ) X(SHL64, any, ) \
     X(SHR,   unsigned, m.type = HD_TYPE_U32) \
     X(SHR,   signed,   m.type = HD_TYPE_S32) \
     X(SHR64, unsigned, m.type = HD_TYPE_U64) \
@@ -175,4 +176,4 @@ HD_LANES(FNS, u32, u32, u32, u32)
     X(BFI,   double,   m.type = HD_TYPE_U64) \
     X(POPC,  word,     m.type = HD_TYPE_U32)
 /* clang-format on */
-HD_DEFINE_FORMS(bit, HD_BIT_OPS, FAST);
+HD_DEFINE_BATCHED_FORMS(bit, HD_BIT_OPS, FAST);

@@ -103,4 +103,4 @@ HD_TEST_LANES(TESTP, typed)
     FLOAT(X, FSETP, flushing, m.flush = true) \
     FLOAT(X, DSETP, plain, m.flush = false)
 /* clang-format on */
-HD_DEFINE_FORMS(compare, HD_COMPARE_OPS, FAST);
+HD_DEFINE_BATCHED_FORMS(compare, HD_COMPARE_OPS, FAST);

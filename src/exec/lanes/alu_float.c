@@ -84,4 +84,4 @@ HD_LANES(COPYSIGN, typed, typed, typed)
     X(COPYSIGN, f32,      m.type = HD_TYPE_F32) \
     X(COPYSIGN, f64,      m.type = HD_TYPE_F64)
 /* clang-format on */
-HD_DEFINE_FORMS(float, HD_FLOAT_OPS, FAST);
+HD_DEFINE_BATCHED_FORMS(float, HD_FLOAT_OPS, FAST);

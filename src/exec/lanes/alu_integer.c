@@ -177,6 +177,7 @@ HD_LANES(VIDEO, u32, u32, u32, u32, u32)
     X(id, signed,   m.type = HD_TYPE_S##bits, m.saturate = false)
 
 #define FAST(X) \
+    X(IMAD, any, ) X(IADD64, any, ) X(LEA, any, ) X(LEA64, any, ) \
     X(IADD,  wrapping, m.saturate = false) \
     X(ISUB,  wrapping, m.saturate = false) \
     X(IADD3, plain,    m.negate = 0) \
@@ -188,4 +189,4 @@ HD_LANES(VIDEO, u32, u32, u32, u32, u32)
     EITHER_SIGN(X, IMIN, 32)      EITHER_SIGN(X, IMIN64, 64) \
     EITHER_SIGN(X, IMAX, 32)      EITHER_SIGN(X, IMAX64, 64)
 /* clang-format on */
-HD_DEFINE_FORMS(integer, HD_INTEGER_OPS, FAST);
+HD_DEFINE_BATCHED_FORMS(integer, HD_INTEGER_OPS, FAST);

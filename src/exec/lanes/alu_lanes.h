@@ -186,6 +186,7 @@ typedef struct {
     hd_opcode code;
     hd_mods (*fix)(hd_mods mods);
     hd_alu_fn *run;
+    hd_batch_fn *run_batch; /* or NULL */
 } hd_alu_form;
 
 /* Defines the group's forms, fastest first, ending in one with no function. OPS is its part of the
@@ -195,6 +196,30 @@ typedef struct {
     FAST(HD_AS_FUNCTIONS)                 \
     OPS(HD_AS_GENERAL_FUNCTIONS)          \
     const hd_alu_form HD_SIMD(hd_##group##_forms)[] = {FAST(HD_AS_FORM) OPS(HD_AS_GENERAL_FORM){0}}
+/* The same, where the FAST forms are so cheap that a call for each warp would cost as much again.
+ */
+#define HD_DEFINE_BATCHED_FORMS(group, OPS, FAST)                               \
+    FAST(HD_AS_FUNCTIONS)                                                       \
+    FAST(HD_AS_BATCH_FUNCTION)                                                  \
+    OPS(HD_AS_GENERAL_FUNCTIONS)                                                \
+    const hd_alu_form HD_SIMD(hd_##group##_forms)[] = {FAST(HD_AS_BATCHED_FORM) \
+                                                           OPS(HD_AS_GENERAL_FORM){0}}
+#define HD_AS_BATCH_FUNCTION(id, name, ...)                                                    \
+    static void id##_##name##_batch(void *result, const void *a, const void *b, const void *c, \
+                                    const hd_batch *given, const hd_mods *mods)                \
+    {                                                                                          \
+        hd_mods m = id##_##name##_fix(*mods);                                                  \
+        hd_batch batch = *given;                                                               \
+        do {                                                                                   \
+            id##_warp(result, a, b, c, c, m);                                                  \
+            result = (char *)result + batch.result;                                            \
+            a = (const char *)a + batch.a;                                                     \
+            b = (const char *)b + batch.b;                                                     \
+            c = (const char *)c + batch.c;                                                     \
+        } while (--batch.warps);                                                               \
+    }
+#define HD_AS_BATCHED_FORM(id, name, ...) \
+    {HD_OP_##id, id##_##name##_fix, id##_##name, id##_##name##_batch},
 #define HD_AS_FUNCTIONS(id, name, ...)                                                 \
     HD_LANE_HELPER hd_mods id##_##name##_fix(hd_mods m)                                \
     {                                                                                  \
@@ -206,7 +231,7 @@ typedef struct {
     {                                                                                  \
         id##_warp(result, a, b, c, d, id##_##name##_fix(*mods));                       \
     }
-#define HD_AS_FORM(id, name, ...) {HD_OP_##id, id##_##name##_fix, id##_##name},
+#define HD_AS_FORM(id, name, ...) {HD_OP_##id, id##_##name##_fix, id##_##name, NULL},
 #define HD_AS_GENERAL_FUNCTIONS(id, ...) HD_AS_FUNCTIONS(id, general, )
 #define HD_AS_GENERAL_FORM(id, ...) HD_AS_FORM(id, general, )
 

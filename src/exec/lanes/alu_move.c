@@ -17,5 +17,9 @@ HD_WARP(POR)  { *(uint32_t *)result = hd_predicate(a, 0, m) | hd_predicate(b, 1,
 HD_WARP(PXOR) { *(uint32_t *)result = hd_predicate(a, 0, m) ^ hd_predicate(b, 1, m); }
 /* clang-format on */
 
-#define FAST(X)
-HD_DEFINE_FORMS(move, HD_MOVE_OPS, FAST);
+/* clang-format off */
+#define FAST(X) \
+    X(MOV,  any, ) X(MOV64, any, ) X(SEL, any, ) X(LOW, any, ) \
+    X(PMOV, any, ) X(PAND,  any, ) X(POR, any, )
+/* clang-format on */
+HD_DEFINE_BATCHED_FORMS(move, HD_MOVE_OPS, FAST);

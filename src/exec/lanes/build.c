@@ -2,6 +2,7 @@
 
 const hd_lane_build HD_SIMD(hd_lanes) = {
     .select_alu = HD_SIMD(hd_alu_select),
+    .select_batch = HD_SIMD(hd_batch_select),
     .run = HD_SIMD(hd_run),
     .survey = HD_SIMD(hd_survey),
     .coalesce = HD_SIMD(hd_coalesce),

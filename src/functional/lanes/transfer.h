@@ -6,16 +6,17 @@
 #include "exec/lanes/simd.h"
 #include "functional/state.h"
 
-enum { HD_PREFETCHED_WARPS = 6 };
+enum { HD_PREFETCHED_WARPS = 8 };
 
 typedef struct {
     unsigned size, count; /* of an element in bytes; of elements */
 } hd_shape;
 
-/* One warp at one op. */
+/* One warp at one access. */
 typedef struct {
-    const hd_ff_op *op;
-    char *const *banks;
+    const void *addresses;
+    int32_t offset;
+    char *rows[HD_MAX_ELEMENTS]; /* that it loads or stores */
     uint32_t lanes;
     bool whole; /* no other lane is live, so loads may fill whole rows */
 } hd_mover;
@@ -23,23 +24,6 @@ typedef struct {
 static HD_ALWAYS_INLINE unsigned hd_shape_bytes(hd_shape shape)
 {
     return shape.size * shape.count;
-}
-
-static HD_ALWAYS_INLINE void *hd_ff_source(const hd_ff_op *op, char *const *banks, unsigned source)
-{
-    return banks[op->banks[source]] + op->sources[source];
-}
-
-static HD_ALWAYS_INLINE void *hd_loaded_row(hd_mover m, unsigned element)
-{
-    return m.banks[HD_BANK_FRAME] + (element ? m.op->step->operands[element] : m.op->result);
-}
-
-static HD_ALWAYS_INLINE const void *hd_stored_row(hd_mover m, unsigned element)
-{
-    if (element + 1 < HD_FF_SOURCES)
-        return hd_ff_source(m.op, m.banks, element + 1);
-    return hd_row((const hd_banks *)m.banks, m.op->step->operands[element + 1]);
 }
 
 /* Moves one element between memory and a lane of a row. */
@@ -65,7 +49,7 @@ static HD_ALWAYS_INLINE void hd_load_evenly(hd_mover m, hd_shape shape, const ui
 #pragma GCC unroll 4
     for (unsigned element = 0; element < shape.count; element++) {
         HD_ROW_ALIGNED uint64_t scratch[HD_WARP_LANES];
-        void *row = hd_loaded_row(m, element), *to = m.whole ? row : scratch;
+        void *row = m.rows[element], *to = m.whole ? row : scratch;
         HD_FOR_EACH_LANE (lane)
             hd_load_lane(to, lane, from + lane * stride + element * shape.size, shape.size);
         if (HD_LIKELY(m.whole))
@@ -80,13 +64,10 @@ static HD_ALWAYS_INLINE void hd_load_evenly(hd_mover m, hd_shape shape, const ui
 /* Lays all 32 lanes' elements side by side. */
 static HD_ALWAYS_INLINE void hd_pack(hd_mover m, hd_shape shape, uint8_t *to)
 {
-    const void *rows[HD_MAX_ELEMENTS];
-    for (unsigned element = 0; element < shape.count; element++)
-        rows[element] = hd_stored_row(m, element);
     HD_FOR_EACH_LANE (lane) {
 #pragma GCC unroll 4
         for (unsigned element = 0; element < shape.count; element++)
-            hd_store_lane(rows[element], lane,
+            hd_store_lane(m.rows[element], lane,
                           to + ((size_t)lane * shape.count + element) * shape.size, shape.size);
     }
 }
@@ -99,7 +80,7 @@ enum { HD_VECTOR_WORDS = 8 };
 
 /* If each vector's lanes read words within a vector's length of its first lane's, as in tiles and
  * broadcasts, that is a load and a permutation. All 32 of `at` are in bounds. */
-static HD_ALWAYS_INLINE bool hd_try_permuting(uint32_t *row, const uint8_t *memory, uint64_t size,
+static HD_ALWAYS_INLINE bool hd_try_permuting(void *row, const uint8_t *memory, uint64_t size,
                                               const uint32_t *at)
 {
 #if defined(__AVX2__)
@@ -141,10 +122,10 @@ static HD_ALWAYS_INLINE void hd_gather(hd_mover m, hd_shape shape, const uint8_t
                                        uint64_t size, const uint32_t *restrict at)
 {
     if (m.lanes == UINT32_MAX && shape.size == 4 && shape.count == 1 &&
-        hd_try_permuting(hd_loaded_row(m, 0), memory, size, at))
+        hd_try_permuting(m.rows[0], memory, size, at))
         return;
     for (unsigned element = 0; element < shape.count; element++, memory += shape.size) {
-        void *restrict row = hd_loaded_row(m, element);
+        void *restrict row = m.rows[element];
         if (m.lanes == UINT32_MAX) {
 #pragma GCC unroll 32
             for (unsigned lane = 0; lane < HD_WARP_LANES; lane++)
@@ -171,9 +152,9 @@ static HD_ALWAYS_INLINE void hd_gather(hd_mover m, hd_shape shape, const uint8_t
 static HD_ALWAYS_INLINE bool hd_check_shared(hd_mover m, hd_shape shape, uint32_t size,
                                              uint32_t *at)
 {
-    const uint32_t *addresses = hd_ff_source(m.op, m.banks, 0);
+    const uint32_t *addresses = m.addresses;
     unsigned shift = hd_first_bit(hd_shape_bytes(shape));
-    uint32_t offset = m.op->offset, cells = size >> shift;
+    uint32_t offset = m.offset, cells = size >> shift;
     HD_FOR_EACH_LANE (lane)
         at[lane] = addresses[lane] + offset;
     /* Rotating makes a misaligned address a large one. */
@@ -188,33 +169,34 @@ static HD_ALWAYS_INLINE bool hd_is_even(const uint32_t *at, uint32_t stride)
 }
 
 /* A block's waves follow its shared memory, so a vector may be read past the end. */
-static HD_ALWAYS_INLINE bool hd_try_load_shared(hd_mover m, hd_shape shape, const hd_block *block)
+static HD_ALWAYS_INLINE bool hd_try_load_shared(hd_mover m, hd_shape shape, uint8_t *memory,
+                                                uint32_t size)
 {
     HD_ROW_ALIGNED uint32_t at[HD_WARP_LANES];
-    if (!hd_check_shared(m, shape, block->grid->shared_bytes, at))
+    if (!hd_check_shared(m, shape, size, at))
         return false;
     bool tries_even = m.lanes == UINT32_MAX && (hd_shape_bytes(shape) != 4 || HD_VECTOR_WORDS < 16);
     if (tries_even && hd_is_even(at, 0))
-        hd_load_evenly(m, shape, block->shared + at[0], 0);
+        hd_load_evenly(m, shape, memory + at[0], 0);
     else if (tries_even && hd_is_even(at, hd_shape_bytes(shape)))
-        hd_load_evenly(m, shape, block->shared + at[0], hd_shape_bytes(shape));
+        hd_load_evenly(m, shape, memory + at[0], hd_shape_bytes(shape));
     else
-        hd_gather(m, shape, block->shared, UINT64_MAX, at);
+        hd_gather(m, shape, memory, UINT64_MAX, at);
     return true;
 }
 
-static HD_ALWAYS_INLINE bool hd_try_store_shared(hd_mover m, hd_shape shape, const hd_block *block)
+static HD_ALWAYS_INLINE bool hd_try_store_shared(hd_mover m, hd_shape shape, uint8_t *memory,
+                                                 uint32_t size)
 {
     HD_ROW_ALIGNED uint32_t at[HD_WARP_LANES];
-    if (!hd_check_shared(m, shape, block->grid->shared_bytes, at))
+    if (!hd_check_shared(m, shape, size, at))
         return false;
-    uint8_t *memory = block->shared;
     if (m.lanes == UINT32_MAX && hd_is_even(at, hd_shape_bytes(shape))) {
         hd_pack(m, shape, memory + at[0]);
         return true;
     }
     for (unsigned element = 0; element < shape.count; element++, memory += shape.size) {
-        const void *row = hd_stored_row(m, element);
+        const void *row = m.rows[element];
         HD_FOR_EACH_BIT (lane, m.lanes)
             hd_store_lane(row, lane, memory + at[lane], shape.size);
     }
@@ -274,7 +256,7 @@ static HD_ALWAYS_INLINE bool hd_try_load_evenly(hd_mover m, hd_shape shape, cons
     /* A warp has few loads under way, but a later warp or block mostly reads what comes next. */
     for (size_t line = 0; line < (size_t)HD_WARP_LANES * stride; line += HD_HOST_LINE)
         __builtin_prefetch(from + HD_PREFETCHED_WARPS * HD_WARP_LANES * stride + line);
-    if (HD_UNLIKELY(hd_writes_near(writes, address, address + bytes))) {
+    if (writes && HD_UNLIKELY(hd_writes_near(writes, address, address + bytes))) {
         hd_writes_read(writes, address, from, merged, bytes);
         from = merged;
     }
@@ -282,19 +264,20 @@ static HD_ALWAYS_INLINE bool hd_try_load_evenly(hd_mover m, hd_shape shape, cons
     return true;
 }
 
+/* `writes` is NULL if the CU has stored nothing at the site. */
 static HD_ALWAYS_INLINE bool hd_try_load_global(hd_mover m, hd_shape shape, const hd_ff_site *site,
                                                 const hd_writes *writes)
 {
-    const uint64_t *addresses = hd_ff_source(m.op, m.banks, 0);
+    const uint64_t *addresses = m.addresses;
     unsigned bytes = hd_shape_bytes(shape), first = hd_first_bit(m.lanes);
-    uint64_t offset = (uint64_t)m.op->offset, origin = addresses[first] - first * bytes;
+    uint64_t offset = (uint64_t)m.offset, origin = addresses[first] - first * bytes;
     if (HD_LIKELY(hd_steps_evenly(addresses, m.lanes, origin, bytes)))
         return hd_try_load_evenly(m, shape, site, writes, origin + offset, bytes);
     if (addresses[first] == addresses[hd_last_bit(m.lanes)] &&
         hd_steps_evenly(addresses, m.lanes, addresses[first], 0))
         return hd_try_load_evenly(m, shape, site, writes, addresses[first] + offset, 0);
 
-    if (site->bytes < bytes || hd_writes_near(writes, site->first, site->first + site->bytes))
+    if (site->bytes < bytes || writes)
         return false;
     HD_ROW_ALIGNED uint32_t at[HD_WARP_LANES], wrong[HD_WARP_LANES];
     uint64_t start = site->first - offset;
@@ -311,23 +294,23 @@ static HD_ALWAYS_INLINE bool hd_try_load_global(hd_mover m, hd_shape shape, cons
 }
 
 static HD_ALWAYS_INLINE bool hd_try_store_global(hd_mover m, hd_shape shape, const hd_ff_site *site,
-                                                 hd_writes *writes)
+                                                 hd_writes *writes, unsigned span)
 {
-    const uint64_t *addresses = hd_ff_source(m.op, m.banks, 0);
+    const uint64_t *addresses = m.addresses;
     unsigned bytes = hd_shape_bytes(shape), first = hd_first_bit(m.lanes);
     unsigned length = hd_count_bits(m.lanes) * bytes;
-    uint64_t address = addresses[first] + (uint64_t)m.op->offset;
+    uint64_t address = addresses[first] + (uint64_t)m.offset;
     if (!hd_is_one_run(m.lanes) ||
         !hd_steps_evenly(addresses, m.lanes, addresses[first] - first * bytes, bytes) ||
         !hd_site_takes(site, address, length, shape) || !hd_writes_reserve(writes, HD_WARP_LANES))
         return false;
     HD_ROW_ALIGNED uint8_t packed[HD_WARP_LANES * HD_MAX_ACCESS_BYTES];
-    const uint8_t *from = hd_stored_row(m, 0);
+    const uint8_t *from = (const uint8_t *)m.rows[0];
     if (shape.count > 1 || shape.size < 4) {
         hd_pack(m, shape, packed);
         from = packed;
     }
-    hd_writes_add(writes, m.op->site, address, site->home + (address - site->first),
-                  from + first * bytes, length);
+    hd_writes_add(writes, span, address, site->home + (address - site->first), from + first * bytes,
+                  length);
     return true;
 }

@@ -1,0 +1,72 @@
+/* block.c: gives a block's waves their turns, in gangs where they can go together. */
+#define XXH_INLINE_ALL /* so that it too has this vector width, which changes none of its results \
+                        */
+#include <xxhash.h>
+
+#include "functional/lanes/runner.h"
+
+/* Where the wave stands if it may join a gang; else HD_NO_PC. */
+static uint32_t gang_pc(const hd_ff_block *block, uint64_t able, unsigned number)
+{
+    if (!(able >> number & 1))
+        return HD_NO_PC;
+    const hd_wave *wave = &block->waves[number].wave;
+    bool is_whole = wave->split_count == 1 && wave->splits->lanes == UINT32_MAX &&
+                    wave->splits->state == HD_SPLIT_RUNNING && !wave->used_joins &&
+                    wave->warps == 1;
+    return is_whole ? wave->splits->pc : HD_NO_PC;
+}
+
+static void take_turn(hd_runner *r, uint64_t able)
+{
+    hd_ff_block *block = r->block;
+    uint64_t later = able >> block->cursor << block->cursor;
+    unsigned first = hd_first_bit(later ? later : able), end = first + 1;
+    uint32_t pc = gang_pc(block, able, first);
+    while (pc != HD_NO_PC && first && gang_pc(block, able, first - 1) == pc)
+        first--;
+    while (pc != HD_NO_PC && gang_pc(block, able, end) == pc)
+        end++;
+    block->cursor = end;
+    if (end - first > 1)
+        HD_SIMD(hd_ff_run_gang)(r, first, end - first);
+    else
+        HD_SIMD(hd_ff_run_solo)(r, first);
+}
+
+static void run_block(hd_ff_worker *worker, hd_ff_block *block)
+{
+    const hd_ff_kernel *kernel = worker->kernel;
+    HD_FOR_EACH_BIT (axis, kernel->code->block_ids) {
+        uint32_t index = block->block.index[axis];
+        HD_FOR_EACH_LANE (lane)
+            block->index_rows[axis][lane] = index;
+    }
+    hd_runner r;
+    r.worker = worker;
+    r.block = block;
+    r.ops = kernel->code->ops;
+    r.program = kernel->grid.code->program;
+    for (unsigned warp = 0; warp < HD_MAX_WARPS; warp++) {
+        r.banks[warp][HD_BANK_LITERAL] = kernel->grid.code->literals;
+        r.banks[warp][HD_BANK_UNIFORM] = kernel->grid.uniforms;
+        r.banks[warp][HD_FF_BANK_BLOCK] = (char *)block->index_rows;
+    }
+    memset(r.strides, 0, sizeof r.strides);
+    r.strides[HD_BANK_FRAME] = kernel->wave_bytes;
+    r.strides[HD_FF_BANK_THREAD] = sizeof *kernel->grid.thread_ids;
+    uint32_t able = 0;
+    while ((able = block->ready & ~block->resting) && !worker->stopped && hd_has_time(worker))
+        take_turn(&r, able);
+}
+
+static void fold(uint64_t digest[2], const void *bytes, size_t count)
+{
+    XXH128_hash_t part = XXH3_128bits(bytes, count);
+    const uint64_t both[] = {digest[0], digest[1], part.low64, part.high64};
+    XXH128_hash_t all = XXH3_128bits(both, sizeof both);
+    digest[0] = all.low64;
+    digest[1] = all.high64;
+}
+
+const hd_ff_build HD_SIMD(hd_ff_build) = {run_block, fold};

@@ -1,0 +1,106 @@
+/* runner.h: what the files of the interpreter share. Like exec/lanes, each is compiled once for
+ * each vector width:
+ *
+ *   block.c  whose turn it is    gang.c  waves that go together    solo.c  one wave, however split
+ */
+#pragma once
+
+#include "exec/lanes/simd.h"
+#include "functional/lanes/transfer.h"
+
+/* The block at hand, and the wave. */
+typedef struct {
+    hd_ff_worker *worker;
+    hd_ff_block *block;
+    hd_wave *wave;
+    const hd_ff_op *ops;
+    const hd_program *program;
+    char *banks[HD_MAX_WARPS][HD_FF_BANK_COUNT];
+    size_t strides[HD_FF_BANK_COUNT]; /* from one warp's to the next, if waves are warps */
+} hd_runner;
+
+/* solo.c. Returns false after a fault. */
+/* One op within a stretch, for the lanes of one of the wave's warps that pass its guard. */
+bool HD_SIMD(hd_ff_run_op)(const hd_runner *r, const hd_ff_op *op, unsigned warp, uint32_t lanes);
+/* The wave, until it must wait or should give way. */
+void HD_SIMD(hd_ff_run_solo)(hd_runner *r, unsigned number);
+
+/* gang.c: so many neighbouring waves, each a whole warp in one split, all at one pc. Returns when
+ * they part or the turn is over. */
+void HD_SIMD(hd_ff_run_gang)(hd_runner *r, unsigned first, unsigned count);
+
+/* `warps` is the wave's count of them. */
+static HD_ALWAYS_INLINE void hd_turn_to_wave(hd_runner *r, unsigned number, unsigned warps)
+{
+    hd_wave *wave = r->wave = &r->block->waves[number].wave;
+    for (unsigned warp = 0; warp < warps; warp++) {
+        r->banks[warp][HD_BANK_FRAME] = wave->banks[warp].base[HD_BANK_FRAME];
+        r->banks[warp][HD_FF_BANK_THREAD] =
+            (char *)r->block->block.grid->thread_ids[wave->first_warp + warp];
+    }
+}
+
+static HD_ALWAYS_INLINE void *hd_ff_source(const hd_ff_op *op, char *const *banks, unsigned source)
+{
+    return banks[op->banks[source]] + op->sources[source];
+}
+
+/* The lanes of a warp that pass a guarded op's guard. */
+static HD_ALWAYS_INLINE uint32_t hd_guard_of(const hd_ff_op *op, const char *frame)
+{
+    return *(const uint32_t *)(frame + op->guard) ^ op->guard_flip;
+}
+
+/* Which of the op's operands holds an element that it moves. */
+static HD_ALWAYS_INLINE hd_ref hd_moved_ref(const hd_ff_op *op, bool loads, unsigned element)
+{
+    return op->step->operands[element + !loads];
+}
+
+static HD_ALWAYS_INLINE hd_mover hd_mover_of(const hd_ff_op *op, char *const *banks, hd_shape shape,
+                                             bool loads, uint32_t lanes, bool whole)
+{
+    hd_mover m = {hd_ff_source(op, banks, 0), op->offset, .lanes = lanes, .whole = whole};
+    m.rows[0] = loads ? banks[HD_BANK_FRAME] + op->result : hd_ff_source(op, banks, 1);
+    for (unsigned element = 1; element < shape.count; element++)
+        m.rows[element] = hd_row((const hd_banks *)banks, hd_moved_ref(op, loads, element));
+    return m;
+}
+
+/* The write buffer, if loads at the site must look into it. */
+static HD_ALWAYS_INLINE const hd_writes *hd_writes_at(const hd_ff_worker *worker,
+                                                      const hd_ff_site *site)
+{
+    const hd_writes *writes = &worker->writes;
+    return hd_writes_near(writes, site->first, site->first + site->bytes) ? writes : NULL;
+}
+
+/* Counts the ops from `first` up to `end` for so many waves, with so many lanes in all. */
+static HD_ALWAYS_INLINE void hd_count_stretch(const hd_runner *r, uint32_t first, uint32_t end,
+                                              uint64_t waves, uint64_t lanes)
+{
+    hd_ff_worker *worker = r->worker;
+    uint64_t instructions = hd_instructions_between(r->program, first, end);
+    worker->spent += (end - first) * waves;
+    worker->tally.warp_instructions += instructions * waves;
+    worker->tally.thread_instructions += instructions * lanes;
+    worker->issue_steps[first] += waves;
+    worker->issue_steps[end] -= waves;
+}
+
+static HD_ALWAYS_INLINE bool hd_has_time(const hd_ff_worker *worker)
+{
+    return hd_ff_spent(worker) < worker->deadline;
+}
+
+/* All of a wave's lanes exit at once, and nobody waits for them. */
+static HD_ALWAYS_INLINE void hd_end_wave(hd_ff_block *block, hd_wave *wave, unsigned warps)
+{
+    wave->live = 0;
+    wave->split_count = 0;
+    wave->used_joins = 0;
+    block->block.live_warps &= ~(uint32_t)(hd_low_bits(warps) << wave->first_warp);
+}
+
+/* shuffle.c: for so many warps with all their lanes. The banks are the first one's. */
+void HD_SIMD(hd_ff_shuffle)(const hd_ff_op *op, char *const *banks, size_t warps, size_t stride);
