@@ -10,9 +10,33 @@ uint32_t hd_cluster_cus(const hd_config *config)
                   config->tlb_mode ? config->tlb_l1_cus : 1);
 }
 
+/* Lets each scheduler issue. Returns the next cycle in which a wave that is ready now might. */
+static hd_cycle issue_by_turns(hd_cu *cu, hd_cycle now)
+{
+    hd_cycle retry = HD_NEVER;
+    unsigned index = cu->first_scheduler;
+    for (unsigned left = cu->scheduler_count; left; left--) {
+        hd_scheduler *scheduler = &cu->schedulers[index];
+        index = index + 1 < cu->scheduler_count ? index + 1 : 0;
+        for (uint64_t ready = cu->ready & scheduler->waves; ready;) {
+            unsigned slot = hd_cu_pick(cu, scheduler, ready, true);
+            unsigned pipe = cu->pipe_of[slot];
+            if (cu->pipe_free[pipe] <= now) {
+                scheduler->last = hd_bit(slot);
+                hd_issue_primary(cu, slot, pipe, now, true);
+                retry = now + 1;
+                break;
+            }
+            retry = hd_min(retry, cu->pipe_free[pipe]);
+            ready &= ~cu->wants[hd_pipe_unit(pipe)];
+        }
+    }
+    return cu->ready ? retry : HD_NEVER;
+}
+
 static hd_cycle issue(hd_cu *cu, hd_cycle now)
 {
-    return cu->config->cu_issue_period ? hd_cu_issue_by_slots(cu) : hd_issue_cycle(cu, now, true);
+    return cu->config->cu_issue_period ? hd_cu_issue_by_slots(cu) : issue_by_turns(cu, now);
 }
 
 static void run_cycle(hd_cu *cu, hd_cycle now)

@@ -1,5 +1,4 @@
-/* issue.c: when a wave can issue, and the cycle loop of a plain CU. It visits only cycles in which
- * something can happen. */
+/* issue.c: when a wave can issue, and where an op that is not pure goes. */
 #include "cu/issue.h"
 
 static HD_NOINLINE hd_stamp choose_split(hd_cu *cu, hd_cu_wave *wave)
@@ -39,9 +38,14 @@ static HD_ALWAYS_INLINE void reschedule(hd_cu *cu, hd_cu_wave *wave)
         soonest = choose_split(cu, wave);
     }
     wave->ready = soonest;
-    if (!(soonest & HD_UNKNOWN))
-        hd_await(cu, wave, slot, &wave->ops[wave->next->pc],
-                 hd_max(soonest, hd_stamp_at(wave->last_issue + 1, HD_STALL_DEPENDENCY)));
+    if (soonest & HD_UNKNOWN)
+        return;
+    wave->ready = soonest = hd_max(soonest, hd_stamp_at(wave->last_issue + 1, HD_STALL_DEPENDENCY));
+    hd_want_pipe(cu, wave, slot, cu->pipe_of[slot], &wave->ops[wave->next->pc]);
+    if (HD_UNLIKELY(hd_stamp_cycle(soonest) <= cu->now))
+        cu->ready |= hd_bit(slot);
+    else
+        wave->spoke = hd_wheel_add(&cu->wheel, hd_bit(slot), cu->now, hd_stamp_cycle(soonest));
 }
 
 void hd_cu_reschedule(hd_cu *cu, hd_cu_wave *wave)
@@ -131,24 +135,4 @@ HD_NOINLINE void hd_cu_issue_impure(hd_cu *cu, hd_cu_wave *wave, hd_split *split
         /* The others get the first try next, so that none starves of the pipe that they share. */
         cu->first_scheduler = wave->scheduler + 1U < cu->scheduler_count ? wave->scheduler + 1 : 0;
     }
-}
-
-hd_cycle hd_cu_step(hd_cu *cu, hd_cycle end, bool has_mail, hd_post *post, hd_arena *arena)
-{
-    cu->post = post;
-    cu->arena = arena;
-    if (has_mail)
-        hd_cu_collect_mail(cu);
-
-    hd_cycle now = hd_min(cu->next, cu->mail_due);
-    while (now < end && HD_LIKELY(!cu->fault.status)) {
-        cu->now = now;
-        hd_wake_waves(cu, now);
-        if (cu->mail_due <= now)
-            hd_cu_deliver(cu);
-        hd_cycle retry = cu->ready ? hd_issue_cycle(cu, now, false) : HD_NEVER;
-        now = hd_min(hd_min(retry, cu->mail_due), hd_wheel_next(&cu->wheel, now));
-    }
-    cu->next = now;
-    return cu->fault.status ? HD_NEVER : now;
 }

@@ -1,11 +1,12 @@
 /* units.h: how the files of this folder call each other.
  *
- *   issue.c     the plain loop: wake, pick, issue    control.c    branches, barriers, shuffles
+ *   issue.c     when a wave can issue                control.c    branches, barriers, shuffles
  *   blocks.c    blocks and waves start and end       access.c     shared, local, constant memory
  *   global.c    the L1's side of a global access     replies.c    the inbox and the replies
  *   fence.c     the order of stores; services        copies.c     asynchronous copies
  *   matrix.c    the tensor unit, and tiles           texture.c    textures and surfaces
  *   classes.c   the mix, and activity for power      progress.c   starvation; false deadlocks
+ *   plain.c     the usual loop: wake, pick, issue
  *   cu.c        making one and looking at it         lookahead.c  preloading for the host
  *
  * A detailed CU (hd_is_detailed) has a loop of its own, and any of these parts:
