@@ -11,10 +11,13 @@
 #include <unistd.h>
 
 #include "base/bits.h"
+#include "cli/checkpoints.h"
 #include "cli/environment.h"
 #include "cli/sweep/task.h"
 #include "cli/sweep/work_folder.h"
 #include "cuda/channel.h"
+
+enum { SAVING_SECONDS = 60 };
 
 typedef enum { ENDED, TIMED_OUT, STOPPED } ending;
 
@@ -46,6 +49,12 @@ sigset_t hd_block_sweep_signals(void)
     return signals;
 }
 
+static bool is_replay(const json_t *task)
+{
+    const char *command = json_string_value(json_array_get(json_object_get(task, "command"), 0));
+    return command && strcmp(command, "replay") == 0;
+}
+
 static bool redirect(int descriptor, const char *path, int flags)
 {
     int opened = open(path, flags, 0666);
@@ -63,6 +72,9 @@ static _Noreturn void become_heddle(const char *folder, const json_t *task, cons
     json_t *words = json_pack("[s]", "heddle");
     json_array_extend(words, json_object_get(task, "command"));
     json_array_extend(words, json_object_get(task, "host"));
+    if (is_replay(task))
+        json_array_extend(words,
+                          json_pack("[ss]", "--checkpoint", hd_path_in(folder, "checkpoint").text));
     json_array_extend(words, json_pack("[sssss]", "--gpu", hd_path_in(folder, "gpu.ini").text,
                                        "--json", hd_path_in(folder, "result.json").text, "--"));
     json_array_extend(words, json_object_get(task, "operands"));
@@ -79,21 +91,32 @@ static _Noreturn void become_heddle(const char *folder, const json_t *task, cons
     _exit(HD_EXIT_FAILURE);
 }
 
-/* However it ends, nothing of the child's process group outlives it. */
-static ending supervise(pid_t child, const sigset_t *signals, json_int_t seconds, int *status)
+static bool has_ended(pid_t child)
 {
-    alarm((unsigned)seconds);
-    int number = 0;
     siginfo_t ended = {0};
-    while (!ended.si_pid && (number <= 0 || number == SIGCHLD)) {
-        number = sigwaitinfo(signals, NULL);
-        waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT);
+    return waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid;
+}
+
+/* However it ends, nothing of the child's process group outlives it. A replay that is cut short
+ * first has time to save its checkpoint. */
+static ending supervise(pid_t child, const sigset_t *signals, const json_t *task, int *status)
+{
+    alarm((unsigned)json_integer_value(json_object_get(task, "timeout")));
+    ending end = ENDED;
+    while (end == ENDED && !has_ended(child)) {
+        int number = sigwaitinfo(signals, NULL);
+        if (number > 0 && number != SIGCHLD)
+            end = number == SIGALRM ? TIMED_OUT : STOPPED;
+    }
+    if (end != ENDED && is_replay(task)) {
+        alarm(SAVING_SECONDS);
+        kill(child, SIGTERM);
+        while (!has_ended(child) && sigwaitinfo(signals, NULL) != SIGALRM)
+            continue;
     }
     kill(-child, SIGKILL);
     waitpid(child, status, 0);
-    if (number == SIGCHLD || number == SIGALRM)
-        return ended.si_pid ? ENDED : TIMED_OUT;
-    return STOPPED;
+    return end;
 }
 
 /* Summing up */
@@ -194,7 +217,7 @@ static json_t *failure(const hd_error *cause)
 static json_t *attempt(const char *folder, json_t *task, const sigset_t *signals)
 {
     const char *source = hd_json_text(task, "folder");
-    bool in_place = json_is_true(json_object_get(task, "in_place"));
+    bool in_place = json_is_true(json_object_get(task, "in_place")) || is_replay(task);
     hd_path work = hd_path_in(folder, "work");
     char out[PATH_MAX] = "";
     hd_error err;
@@ -214,13 +237,15 @@ static json_t *attempt(const char *folder, json_t *task, const sigset_t *signals
     setpgid(child, child);
     int status = 0;
     json_int_t seconds = json_integer_value(json_object_get(task, "timeout"));
-    ending end = supervise(child, signals, seconds, &status);
+    ending end = supervise(child, signals, task, &status);
     hd_work_folder_tidy(work.text, source);
     if (end == TIMED_OUT)
         return json_pack("{ssso}", "status", "timeout", "note",
                          json_sprintf("stopped after %lld s", (long long)seconds));
-    if (end == STOPPED)
+    if (end == STOPPED ||
+        (is_replay(task) && WIFEXITED(status) && WEXITSTATUS(status) == HD_EXIT_CHECKPOINTED))
         return NULL;
+    unlink(hd_path_in(folder, "checkpoint").text);
     return hd_task_is_current(task, &err) ? sum_up(folder, status) : failure(&err);
 }
 
