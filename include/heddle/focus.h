@@ -33,6 +33,10 @@ typedef struct {
 HD_API bool hd_sim_set_focus(hd_sim *sim, const hd_focus *focus, hd_error *err);
 HD_API const hd_focus *hd_sim_focus(const hd_sim *sim);
 
+/* A GPGPU-Sim config may ask for functional mode or a limit. Returns whether this one did, and then
+ * fills focus, for hd_sim_set_focus. */
+HD_API bool hd_config_focus(const hd_config *config, hd_focus *focus);
+
 /* What cudaProfilerStart and cudaProfilerStop do. It is off at first. */
 HD_API void hd_sim_profile(hd_sim *sim, bool on);
 

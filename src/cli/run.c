@@ -93,6 +93,8 @@ static int run_under(const hd_arguments *arguments, hd_sim *sim)
         !hd_check_loadable(name, &err) || !hd_preload_libraries(&err))
         return hd_command_failed(&err);
     channel->settings = arguments->settings;
+    channel->settings.focus = *hd_sim_focus(sim); /* an imported config may have set it */
+    channel->settings.has_focus = true;
     channel->plugins = arguments->plugins;
     int status = run_program(arguments->operands, channel, descriptor);
     if (status < 0 || channel->failed)

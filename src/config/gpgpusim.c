@@ -13,6 +13,7 @@
 #include "config/gpgpusim_file.h"
 #include "config/gpgpusim_rules.h"
 #include "config/table.h"
+#include "heddle/focus.h"
 
 enum { SHOWN = 80, REPORT_COLUMNS = 100 };
 #define PREFIX "gpgpu_" /* which older releases left off some names */
@@ -207,6 +208,18 @@ void hd_import_fit(hd_import *import, const char *key, double value)
     hd_import_set(import, key, (uint64_t)(value + 0.5));
 }
 
+void hd_import_ask(hd_import *import, bool functional, uint64_t cycles, uint64_t instructions)
+{
+    import->config->asks.functional = functional;
+    import->config->asks.max_cycles = cycles;
+    import->config->asks.max_instructions = instructions;
+    hd_error_append(&import->results, " --mode %s", functional ? "functional" : "timing");
+    if (cycles)
+        hd_error_append(&import->results, " --max-cycles %" PRIu64, cycles);
+    if (instructions)
+        hd_error_append(&import->results, " --max-instructions %" PRIu64, instructions);
+}
+
 void hd_import_approximate(hd_import *import, const char *format, ...)
 {
     va_list arguments;
@@ -325,4 +338,14 @@ bool hd_gpgpusim_import(hd_config *config, const char *text, size_t length, FILE
     }
     hd_gpgpusim_release(&import.file);
     return done;
+}
+
+bool hd_config_focus(const hd_config *config, hd_focus *focus)
+{
+    if (!config->asks.functional && !config->asks.max_cycles && !config->asks.max_instructions)
+        return false;
+    *focus = (hd_focus){.functional = config->asks.functional,
+                        .max_cycles = config->asks.max_cycles,
+                        .max_instructions = config->asks.max_instructions};
+    return true;
 }

@@ -55,6 +55,16 @@ HD_IMPORT_RULE(deadlocks)
         hd_import_set(import, "gpu.watchdog_cycles", 0);
 }
 
+HD_IMPORT_RULE(mode)
+{
+    bool functional = hd_import_flag(import, "gpgpu_ptx_sim_mode");
+    uint64_t cycles = hd_import_number(import, "gpgpu_max_cycle", 0);
+    uint64_t instructions = hd_import_number(import, "gpgpu_max_insn", 0);
+    hd_import_ask(import, functional, functional ? 0 : cycles, (instructions + 31) / 32);
+    if (instructions)
+        hd_import_approximate(import, "a warp's instruction counts as 32, however few are active");
+}
+
 HD_IMPORT_RULE(power)
 {
     bool enabled = hd_import_flag(import, "power_simulation_enabled");
@@ -88,6 +98,7 @@ const hd_import_rule hd_import_gpu_rules[] = {
     {block_launch, .options = {"gpgpu_TB_launch_latency 0"}},
     {concurrency, .options = {"gpgpu_max_concurrent_kernel 32"}},
     {deadlocks, .options = {"gpgpu_deadlock_detect 1"}},
+    {mode, .options = {"gpgpu_ptx_sim_mode 0", "gpgpu_max_cycle 0", "gpgpu_max_insn 0"}},
     {power,
      .options = {"power_simulation_enabled 0", "accelwattch_xml_file ", "gpuwattch_xml_file "}},
     {lane_gating, .options = {"gpgpu_clock_gated_lanes 0"}},
@@ -103,7 +114,7 @@ const char *const hd_import_unmatched[] = {
     "ptx_line_stats_filename", "enable_ptx_file_line_stats", "experimental_lib_support",
     "occupancy_sm_number", "checkpoint_*", "resume_*", "trace_*", "visualizer_*", "memlatency_stat",
     "cflog_interval", "liveness_message_freq", "warpdistro_shader", "warp_issue_shader",
-    "max_cta", "max_completed_cta", "specialized_unit_?", "max_cycle", "max_insn", "ptx_sim_mode",
+    "max_cta", "max_completed_cta", "specialized_unit_?",
     /* Launches */
     "cdp_*", "runtime_sync_depth_limit", "runtime_pending_launch_count_limit",
     "stack_size_limit", "heap_size_limit", "concurrent_kernel_sm", "ignore_resources_limitation",

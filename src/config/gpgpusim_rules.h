@@ -44,6 +44,8 @@ void hd_import_refuse(hd_import *import, const char *name, const char *expected)
  * the nearest value and says so. A choice is given as its position. */
 void hd_import_set(hd_import *import, const char *key, uint64_t value);
 void hd_import_fit(hd_import *import, const char *key, double value);
+/* Sets what hd_config_focus gives. */
+void hd_import_ask(hd_import *import, bool functional, uint64_t cycles, uint64_t instructions);
 
 /* Marks the running rule's options as approximated, and gives a reason. */
 void hd_import_approximate(hd_import *import, const char *format, ...) HD_PRINTF(2, 3);

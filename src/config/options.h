@@ -224,6 +224,9 @@ struct hd_config {
 #undef AS_FIELDS
     char name[HD_CONFIG_NAME_BYTES];
     hd_plugins plugins;
+    struct { /* what an imported file asks of a run: see hd_config_focus */
+        uint64_t functional, max_cycles, max_instructions;
+    } asks;
 };
 
 /* Whether global accesses go through the queue that the global section describes. */

@@ -59,6 +59,9 @@ bool hd_gpgpusim_adopt_folder(hd_channel *channel)
     snprintf(channel->config_path, sizeof channel->config_path, "%s", CONFIG_FILE);
     snprintf(channel->gpu_name, sizeof channel->gpu_name, "%s", CONFIG_FILE);
     channel->settings.gpgpusim_stats = true;
+    const char *functional = getenv("PTX_SIM_MODE_FUNC");
+    if (functional && strtol(functional, NULL, 10) != 0)
+        channel->settings.has_focus = channel->settings.focus.functional = true;
     hd_gpgpusim_print_banner();
     return true;
 }
@@ -69,18 +72,12 @@ void hd_gpgpusim_print_banner(void)
     fflush(stdout);
 }
 
-/* Returns hd_counter_count() if there is none. */
-static size_t counter_named(const char *name)
+static uint64_t count(const hd_kernel_result *kernel, const char *name)
 {
     size_t index = 0;
     while (index < hd_counter_count() && strcmp(hd_counter_describe(index)->name, name) != 0)
         index++;
-    return index;
-}
-
-static uint64_t count(const hd_kernel_result *kernel, const char *name)
-{
-    return hd_kernel_counter(kernel, counter_named(name));
+    return hd_kernel_counter(kernel, index);
 }
 
 static double option(const hd_sim *sim, const char *key)
@@ -95,21 +92,16 @@ static double ratio(double dividend, double divisor)
     return divisor > 0 ? dividend / divisor : 0;
 }
 
-/* A line is left out if the model does not count one of its terms. */
 static void print_sums(const hd_kernel_result *kernel)
 {
     for (size_t row = 0; row < HD_COUNT_OF(sums); row++) {
-        bool counted = true;
         for (size_t i = 0; i < MOST_TERMS && sums[row].terms[i]; i++) {
             bool subtracts = sums[row].terms[i][0] == '-';
-            size_t counter = counter_named(sums[row].terms[i] + subtracts);
-            counted = counted && counter < hd_counter_count();
-            uint64_t value = counted ? hd_kernel_counter(kernel, counter) : 0;
+            uint64_t value = count(kernel, sums[row].terms[i] + subtracts);
             total.sums[row] += subtracts ? -value : value;
         }
-        if (counted)
-            printf("%s = %" PRIu64 "\n", sums[row].label,
-                   total.sums[row] / (sums[row].in_sectors ? SECTOR_BYTES : 1));
+        printf("%s = %" PRIu64 "\n", sums[row].label,
+               total.sums[row] / (sums[row].in_sectors ? SECTOR_BYTES : 1));
     }
 }
 
@@ -180,7 +172,8 @@ void hd_gpgpusim_print_kernels(const hd_sim *sim)
     qsort((void *)kernels, count, sizeof(void *), by_start);
     locale_t before = hd_c_locale_enter();
     for (size_t i = 0; i < count; i++)
-        print_kernel(sim, kernels[i]);
+        if (kernels[i]->timing != HD_UNTIMED)
+            print_kernel(sim, kernels[i]);
     hd_c_locale_leave(before);
     fflush(stdout);
     free((void *)kernels);
@@ -191,7 +184,10 @@ bool hd_gpgpusim_print_end(const hd_sim *sim, hd_error *err)
     hd_gpgpusim_print_kernels(sim);
     if (total.results < hd_sim_result_count(sim))
         return hd_out_of_memory(err);
-    puts("\nGPGPU-Sim: *** exit detected ***");
+    putchar('\n');
+    if (hd_sim_totals(sim).limit_reached)
+        puts("GPGPU-Sim: ** break due to reaching the maximum cycles (or instructions) **");
+    puts("GPGPU-Sim: *** exit detected ***");
     return (fflush(stdout) == 0 && !ferror(stdout)) ||
            hd_fail(err, HD_ERR_HOST, "cannot write the statistics to the standard output");
 }

@@ -48,7 +48,9 @@ void hd_progress_line_clear(hd_progress_line *line)
 
 bool hd_watch(hd_sim *sim, const hd_run_settings *settings, hd_error *err)
 {
-    if (settings->has_focus && !hd_sim_set_focus(sim, &settings->focus, err))
+    hd_focus focus = settings->focus;
+    if ((settings->has_focus || hd_config_focus(hd_sim_config(sim), &focus)) &&
+        !hd_sim_set_focus(sim, &focus, err))
         return false;
     if (settings->traces)
         hd_sim_trace(sim, settings->trace, stderr);

@@ -97,6 +97,13 @@ static bool apply_axes(const hd_plan *plan, const hd_point *point, hd_config *co
 static bool can_start(const hd_plan *plan, const hd_point *point, const hd_config *config,
                       const hd_run_settings *settings, hd_error *err)
 {
+    hd_focus focus;
+    if (!settings->has_focus && hd_config_focus(config, &focus))
+        return hd_fail(
+            err, HD_ERR_ARGUMENT,
+            "%s asks for functional mode or a limit, which a sweep takes only as --mode, "
+            "--max-cycles or --max-instructions",
+            hd_config_name(config));
     hd_sim *sim = hd_command_simulator_of(config, settings, err);
     hd_sim_destroy(sim);
     return sim || hd_blame(hd_plan_label(plan, point).message, err);
