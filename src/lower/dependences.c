@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     uint32_t run; /* the rest is stale unless this is current */
     uint32_t writer, value;
-    uint32_t last_read; /* in `readings`, counting from 1 */
+    uint32_t last_read; /* in `readings`, whose first is of op 0 and ends every list */
 } history;
 
 typedef struct {
@@ -71,12 +71,12 @@ static void trace_registers(tracer *t, uint32_t at)
     for (unsigned k = 0; k <= op->source_count; k++) {
         hd_operand input = *hd_ir_input(op, k);
         history *h = hd_is_register(input) ? history_of(t, input) : NULL;
-        if (!h || (h->last_read && t->readings.items[h->last_read - 1].op == at))
+        if (!h || t->readings.items[h->last_read].op == at)
             continue;
         order(t, h->writer, at, true);
         HD_PUSH(t->pool, &t->readings, (reading){at, h->last_read});
         HD_PUSH(t->pool, &t->reads, (hd_edge){at, h->value});
-        h->last_read = (uint32_t)t->readings.count;
+        h->last_read = (uint32_t)t->readings.count - 1;
         t->values.items[h->value].readers++;
         if (k < 32 && (t->last_uses[at] >> k & 1))
             t->values.items[h->value].words = hd_words_in(input.class);
@@ -84,8 +84,8 @@ static void trace_registers(tracer *t, uint32_t at)
     for (unsigned k = 0; k < op->result_count && hd_is_register(op->operands[k]); k++) {
         history *h = history_of(t, op->operands[k]);
         order(t, h->writer, at, true);
-        for (uint32_t r = h->last_read; r; r = t->readings.items[r - 1].earlier)
-            order(t, t->readings.items[r - 1].op, at, false);
+        for (uint32_t r = h->last_read; r; r = t->readings.items[r].earlier)
+            order(t, t->readings.items[r].op, at, false);
         *h = (history){.run = t->run, .writer = at, .value = new_value(t)};
     }
 }
@@ -169,6 +169,8 @@ hd_dependences hd_find_dependences(const hd_ir_function *f)
     const uint32_t count = (uint32_t)f->ops.count;
     tracer t = {.f = f, .pool = pool, .run = 1, .last_uses = HD_NEW(pool, uint32_t, count)};
     t.histories = HD_NEW(pool, history, f->register_count);
+    HD_PUSH(pool, &t.readings, (reading){0});
+    new_value(&t); /* likewise, of a zeroed history */
     hd_dependences d = {.pressure = HD_NEW(pool, uint32_t, count),
                         .born = HD_NEW(pool, uint8_t, count)};
 

@@ -9,6 +9,7 @@
 #include "one_thread.h"
 
 enum { WORDS = 24, DOUBLES = 6, PREDICATES = 5, MAX_STATEMENTS = 60, SLOTS = 8, FUEL = 12 };
+enum { ZERO_WORD = 15 }; /* past all that statements store to */
 
 /* A statement's text. Its fields: $r, $s and $t are words, $d, $e and $f doubles, $p, $q and $u
  * predicates; $k is a small constant, $o the offset of an even slot, $w that of any word, and $l a
@@ -62,8 +63,9 @@ enum { WORDS = 24, DOUBLES = 6, PREDICATES = 5, MAX_STATEMENTS = 60, SLOTS = 8, 
     X(FORWARD,  "bra $l;",                      *next = s->label) \
     X(BACKWARD, "bra back$n;",                  *next = ++m->laps < FUEL ? s->label : *next) \
     X(FINISH,   "ret;",                         *next = UINT32_MAX) \
-    X(START,    "add.s32 %r60, %r59, $a; add.s32 %r61, %r59, $z;", m->counter = s->loop.start) \
-    X(BEGIN,    "mov.u32 %r60, $a; mov.u32 %r61, $z;",             m->counter = s->loop.start) \
+    X(START,    "add.s32 %r60, %r59, $a; add.s32 %r61, %r59, $z;", \
+                m->counter = m->memory[ZERO_WORD] + s->loop.start) \
+    X(BEGIN,    "mov.u32 %r60, $a; mov.u32 %r61, $z;", m->counter = s->loop.start) \
     X(REPEAT,   "add.s32 %r60, %r60, $b; setp.$c %p5, %r60, %r61; @%p5 bra $l;", \
                 *next = goes_on(&s->loop, &m->counter) ? s->label : *next)
 
@@ -170,25 +172,21 @@ static void evaluate(machine *m, const statement *statements, uint32_t count, ui
 
 static void print_field(FILE *out, const statement *s, uint32_t position, char field)
 {
+    const uint32_t numbers[] = {
+        ['a'] = s->loop.start, ['b'] = s->loop.step, ['z'] = s->loop.bound, ['k'] = s->constant,
+        ['o'] = 4 * s->slot,   ['w'] = 4 * s->word,  ['n'] = position};
     if (field >= 'r' && field <= 't')
         fprintf(out, "%%r%u", s->words[field - 'r']);
     else if (field >= 'd' && field <= 'f')
         fprintf(out, "%%d%u", s->doubles[field - 'd']);
     else if (field == 'p' || field == 'q' || field == 'u')
         fprintf(out, "%%p%u", s->predicates[field == 'u' ? 2 : field - 'p']);
-    else if (field == 'a' || field == 'b' || field == 'z')
-        fprintf(out, "%u",
-                field == 'a'   ? s->loop.start
-                : field == 'b' ? s->loop.step
-                               : s->loop.bound);
     else if (field == 'c')
         fprintf(out, "%s.%c32", tests_of_loops[s->loop.test], s->loop.is_signed ? 's' : 'u');
-    else if (field == 'w')
-        fprintf(out, "%u", 4 * s->word);
     else if (field == 'l')
         fprintf(out, "L%u", s->label);
     else
-        fprintf(out, "%u", field == 'k' ? s->constant : field == 'o' ? 4 * s->slot : position);
+        fprintf(out, "%u", numbers[(int)field]);
 }
 
 static char *print_kernel(const statement *statements, uint32_t count, uint64_t shown)
@@ -199,9 +197,10 @@ static char *print_kernel(const statement *statements, uint32_t count, uint64_t 
     assert_non_null(out);
     fprintf(out, "%s%s.entry k(.param .u64 p) .maxnreg %d { %s\n", HEADER, functions,
             shown >> 62 ? 255 : 16, REGISTERS);
-    fputs("ld.param.u64 %d7, [p]; mov.u32 %r62, 0; mov.u32 %r58, 0;"
-          "ld.global.u32 %r59, [%d7+60];\n",
-          out);
+    fprintf(out,
+            "ld.param.u64 %%d7, [p]; mov.u32 %%r62, 0; mov.u32 %%r58, 0;"
+            "ld.global.u32 %%r59, [%%d7+%d];\n",
+            4 * ZERO_WORD);
     for (uint32_t i = 0; i < count; i++) {
         const statement *s = &statements[i];
         fprintf(out, "L%u: ", i);
