@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "heddle/heddle.h"
 
-/* A hash of the simulator's source code, which the build makes. */
+/* A hash of the simulator's source code, made as CMakeLists.txt says. */
 extern const char hd_source_fingerprint[];
 
 /* `recording` is its checksum. Returns text for the caller to free, or NULL on no memory. */
