@@ -273,7 +273,7 @@ static HD_ALWAYS_INLINE bool load_line(hd_cu *cu, hd_job *job, const hd_line_acc
     if (!hits)
         return true;
     hd_cu_count(cu, access->kernel)[HD_L1_HITS] += hd_sector_count(hits);
-    job->ready = hd_max(cu->now, cu->lsu_free) + cu->config->l1_latency;
+    job->ready = hd_max(job->ready, hd_max(cu->now, cu->lsu_free) + cu->config->l1_latency);
     hd_cu_land(cu, access, hd_l1_data(&cu->l1, spot), &job->lines.offsets,
                lanes_in(job, line, hits), hits);
     return true;
@@ -414,7 +414,10 @@ void hd_cu_start_job(hd_cu *cu, hd_job *job)
     for (uint32_t i = 0; i < job->lines.count; i++)
         hd_preload_to_write(
             hd_tags_keys(&cu->l1.tags, hd_tags_set(&cu->l1.tags, job->lines.lines[i].line)));
-    job->ready = 0;
+    hd_cycle *sub_core_free = &cu->sub_core_free[job->access.wave->scheduler];
+    hd_cycle sent = hd_max(cu->now, *sub_core_free);
+    *sub_core_free = sent + cu->config->l1_interval;
+    job->ready = sent > cu->now ? sent + cu->config->l1_latency : 0;
     job->next_line = 0;
     job->load = HD_NONE;
     job->joining = 0;

@@ -84,7 +84,7 @@ struct hd_cu {
     /* The load-store pipe */
     hd_cycle lsu_free, out_port_free, in_port_free;
     hd_cycle barrier_free, constant_free;
-    hd_cycle sub_core_free[HD_MAX_SCHEDULERS]; /* for its next access to shared memory */
+    hd_cycle sub_core_free[HD_MAX_SCHEDULERS]; /* for its next access to memory */
     hd_cycle *shared_free;                     /* lsu_free, or the LDS's */
     hd_pipeline *pipeline;                     /* these two are NULL where there is none */
     hd_lds *lds;
