@@ -1,14 +1,9 @@
 /* classes.c: what the CU has issued, by class: the instruction mix, and the activity for power. */
 #include "cu/units.h"
-
-#define AS_CHECK(id) _Static_assert(HD_MIX_##id == HD_MIX_INT + HD_OP_CLASS_##id, "one order");
-HD_OP_CLASSES(AS_CHECK)
+#include "power/mix.h"
 
 void hd_cu_close_mix(hd_cu *cu, unsigned kernel)
 {
-    static const hd_counter by_operands[] = {[HD_OPERANDS_NONE] = HD_TYPELESS_OPS,
-                                             [HD_OPERANDS_INT] = HD_INTEGER_OPS,
-                                             [HD_OPERANDS_FLOAT] = HD_FLOAT_OPS};
     hd_cu_share *share = &cu->shares[kernel];
     if (share->activity)
         *share->activity = (hd_op_activity){0};
@@ -21,12 +16,8 @@ void hd_cu_close_mix(hd_cu *cu, unsigned kernel)
     uint64_t *steps = share->issue_steps.memory, issues = 0;
     for (uint32_t pc = 0; pc < ops; pc++) {
         issues += steps[pc];
-        if (issues) {
-            share->counters[HD_MIX_INT + labels[pc].class] += issues;
-            share->counters[by_operands[labels[pc].operands]] += issues;
-            share->counters[HD_MIX_OTHER] += issues * (labels[pc].weight - 1U);
-            share->counters[HD_TYPELESS_OPS] += issues * (labels[pc].weight - 1U);
-        }
+        if (issues)
+            hd_count_mix(share->counters, labels[pc], issues);
     }
     memset(steps, 0, (ops + 1) * sizeof *steps);
 }

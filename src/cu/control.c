@@ -3,8 +3,7 @@
 #include "exec/barrier.h"
 #include "exec/branch.h"
 #include "exec/collective.h"
-
-enum { LONGEST_SLEEP_NS = 1000000 }; /* the PTX manual's limit for nanosleep */
+#include "exec/state_ops.h"
 
 static void note_lap(hd_cu *cu, hd_cu_wave *wave, const hd_op *op, hd_lanes taken)
 {
@@ -90,13 +89,8 @@ static void gather(hd_cu *cu, hd_cu_wave *wave, hd_split *split, hd_stamp done)
 
 static void sleep_lanes(hd_cu *cu, hd_cu_wave *wave, hd_split *split, hd_lanes active)
 {
-    hd_ref source = wave->wave.code->steps[split->pc].sources[0];
-    uint64_t ns = 0;
-    HD_FOR_EACH_BIT (lane, active) {
-        const uint32_t *row = hd_row(&wave->wave.banks[lane / HD_WARP_LANES], source);
-        ns = hd_max(ns, row[lane % HD_WARP_LANES]);
-    }
-    hd_cycle cycles = hd_min(ns, LONGEST_SLEEP_NS) * cu->config->gpu_clock_mhz / 1000;
+    uint64_t ns = hd_split_sleep_ns(&wave->wave, split, active);
+    hd_cycle cycles = ns * cu->config->gpu_clock_mhz / 1000;
     hd_split_resume(split, hd_stamp_at(cu->now + 1 + cycles, HD_STALL_SLEEP));
 }
 
@@ -104,14 +98,8 @@ static void sleep_lanes(hd_cu *cu, hd_cu_wave *wave, hd_split *split, hd_lanes a
 static void read_state(hd_cu *cu, hd_cu_wave *wave, hd_split *split, hd_lanes active, hd_stamp done)
 {
     const hd_op *op = hd_split_op(&wave->wave, split);
-    unsigned bytes = op->operands[0].class == HD_CLASS_WORD ? 4 : 8;
     uint64_t time = op->code == HD_OP_TIMER ? cu->now * 1000 / cu->config->gpu_clock_mhz : cu->now;
-    for (unsigned warp = 0; warp < wave->wave.warps; warp++) {
-        void *row = hd_row(&wave->wave.banks[warp], wave->wave.code->steps[split->pc].result);
-        uint32_t lanes = hd_warp_lanes(active, warp);
-        HD_FOR_EACH_BIT (lane, lanes)
-            hd_set_lane(row, lane, bytes, op->code == HD_OP_ACTIVEMASK ? lanes : time);
-    }
+    hd_split_read_state(&wave->wave, split, active, time);
     hd_cu_results_at(cu, wave, op, active, done);
     hd_split_jump(split, split->pc + 1);
 }

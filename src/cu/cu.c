@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "cu/units.h"
+#include "exec/state_ops.h"
 
 static bool make_memory_pipe(hd_cu *cu, hd_arena *arena)
 {
@@ -142,12 +143,7 @@ const hd_fault *hd_cu_fault(const hd_cu *cu)
 /* One whole lap of a wait loop without any change to memory proves that the next will be alike. */
 static bool is_stuck(const hd_cu_wave *wave)
 {
-    hd_lanes hopeless = wave->lapped_twice;
-    for (unsigned i = 0; i < wave->wave.split_count; i++) {
-        const hd_split *split = &wave->wave.splits[i];
-        if (split->state == HD_SPLIT_GATHERING || split->state == HD_SPLIT_AT_BARRIER)
-            hopeless |= split->lanes;
-    }
+    hd_lanes hopeless = wave->lapped_twice | hd_wave_blocked(&wave->wave);
     return wave->wave.live && !(wave->wave.live & ~hopeless);
 }
 

@@ -7,6 +7,7 @@
 #include "cu/timing.h"
 #include "exec/allocations.h"
 #include "exec/fault.h"
+#include "exec/service.h"
 #include "exec/textures.h"
 #include "exec/wave.h"
 #include "msg/fabric.h"
@@ -82,10 +83,6 @@ void hd_cu_close_books(hd_cu *cu, hd_cycle now);
 
 /* NULL if there is none. A CU that has faulted does nothing more. */
 const hd_fault *hd_cu_fault(const hd_cu *cu);
-
-/* Does what one thread asked of a service op, and returns the op's result. */
-typedef uint64_t hd_server(void *context, const hd_wave *wave, unsigned lane, uint32_t pc,
-                           const uint64_t *arguments);
 
 /* Serves every thread that waits for it. Returns what hd_cu_step would now. */
 hd_cycle hd_cu_serve(hd_cu *cu, hd_cycle now, hd_server *server, void *context);

@@ -72,20 +72,6 @@ void hd_cu_store_answered(hd_cu *cu, uint16_t packet)
     }
 }
 
-static void serve_split(const hd_wave *wave, const hd_split *split, hd_server *server,
-                        void *context)
-{
-    const hd_step *step = &wave->code->steps[split->pc];
-    HD_FOR_EACH_BIT (lane, hd_split_active(wave, split)) {
-        const hd_banks *banks = &wave->banks[lane / HD_WARP_LANES];
-        uint64_t arguments[HD_STEP_SOURCES];
-        for (unsigned i = 0; i < HD_STEP_SOURCES; i++)
-            arguments[i] = hd_get_lane(hd_row(banks, step->sources[i]), lane % HD_WARP_LANES, 8);
-        hd_set_lane(hd_row(banks, step->result), lane % HD_WARP_LANES, 8,
-                    server(context, wave, lane, split->pc, arguments));
-    }
-}
-
 hd_cycle hd_cu_serve(hd_cu *cu, hd_cycle now, hd_server *server, void *context)
 {
     cu->now = now - 1; /* the cycles before the boundary are over, whether it visited them or not */
@@ -98,7 +84,7 @@ hd_cycle hd_cu_serve(hd_cu *cu, hd_cycle now, hd_server *server, void *context)
             hd_split *split = &wave->wave.splits[i];
             if (split->state == HD_SPLIT_HELD &&
                 hd_split_op(&wave->wave, split)->code == HD_OP_SERVICE) {
-                serve_split(&wave->wave, split, server, context);
+                hd_serve_split(&wave->wave, split, server, context);
                 hd_split_resume(split, answered);
             }
             held |= split->state == HD_SPLIT_HELD;

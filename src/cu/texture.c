@@ -2,8 +2,9 @@
  * filtered when the last has its texels. A surface access becomes one global access. */
 #include "cu/keep.h"
 #include "cu/units.h"
+#include "exec/texture_ops.h"
 
-enum { FORM_SOURCE, HANDLE_SOURCE, FIRST_COORDINATE, BLENDED_AT_ONCE = 4 };
+enum { BLENDED_AT_ONCE = 4 };
 
 /* The lanes of a tex op that use one texture. */
 struct hd_fetch {
@@ -20,40 +21,19 @@ struct hd_fetch {
     hd_tap taps[];
 };
 
-static void *row_of(const hd_access *access, unsigned operand)
+static hd_part part_of(const hd_access *access)
 {
-    const hd_wave *wave = &access->wave->wave;
-    return hd_row(&wave->banks[access->warp], wave->code->steps[access->pc].operands[operand]);
+    return hd_part_of(&access->wave->wave, access->pc, access->warp, access->lanes);
 }
 
-static void *source_of(const hd_access *access, unsigned source)
+static bool accept(hd_cu *cu, const hd_access *access, hd_refusal refusal)
 {
-    return row_of(access, access->op->result_count + source);
-}
-
-static uint32_t form_of(const hd_access *access)
-{
-    return *(const uint32_t *)source_of(access, FORM_SOURCE);
-}
-
-static void refuse(hd_cu *cu, const hd_access *access, unsigned lane, const char *cause)
-{
-    if (cu->fault.status)
-        return;
-    hd_cu_raise(cu, HD_ERR_ILLEGAL_ADDRESS, &access->wave->wave,
-                access->warp * HD_WARP_LANES + lane, access->pc, 0);
-    cu->fault.cause = cause;
-}
-
-/* NULL after a fault. */
-static const hd_texture *texture_of(hd_cu *cu, const hd_access *access, unsigned lane)
-{
-    const uint64_t *handles = source_of(access, HANDLE_SOURCE);
-    const hd_texture *texture = hd_textures_find(cu->textures, handles[lane]);
-    if (!texture)
-        refuse(cu, access, lane,
-               "the texture or surface object was never created, or was destroyed");
-    return texture;
+    if (refusal.cause && !cu->fault.status) {
+        hd_cu_raise(cu, HD_ERR_ILLEGAL_ADDRESS, &access->wave->wave,
+                    access->warp * HD_WARP_LANES + refusal.lane, access->pc, 0);
+        cu->fault.cause = refusal.cause;
+    }
+    return !refusal.cause;
 }
 
 /* These accesses have counters of their own, so they are not counted as global ones too. */
@@ -103,9 +83,10 @@ static void finish(hd_cu *cu, hd_fetch *fetch)
 {
     const hd_access *access = &fetch->access;
     hd_cu_wave *wave = access->wave;
+    hd_part part = part_of(access);
     void *results[HD_TEXEL_CHANNELS];
     for (unsigned i = 0; i < HD_TEXEL_CHANNELS; i++) {
-        results[i] = row_of(access, i);
+        results[i] = hd_part_row(&part, i);
         hd_scoreboard_end_load(&wave->board, hd_entry_of(wave->timed, access->op->operands[i]),
                                hd_wave_lanes(access->lanes, access->warp));
     }
@@ -131,18 +112,11 @@ void hd_cu_tap_done(hd_cu *cu, const hd_op *load, hd_cycle ready)
 
 static void start_tap(hd_cu *cu, hd_fetch *fetch, hd_tap *tap)
 {
-    static const hd_type types[2][3] = {{HD_TYPE_U8, HD_TYPE_U16, HD_TYPE_U32},
-                                        {HD_TYPE_S8, HD_TYPE_S16, HD_TYPE_U32}};
-    hd_texel_format format = fetch->texture->texels.format;
     hd_access access = fetch->access;
     access.op = &fetch->load;
     access.lanes = tap->lanes;
     access.kind = HD_REQUEST_LOAD;
-    access.data = (hd_elements){
-        .rows = {tap->channels[0], tap->channels[1], tap->channels[2], tap->channels[3]},
-        .type = types[format.kind == HD_TEXEL_SIGNED][format.channel_bytes / 2],
-        .count = format.channels,
-        .bytes = hd_texel_bytes(format)};
+    access.data = hd_tap_elements(fetch->texture, tap);
     start_access(cu, &access, tap->addresses);
 }
 
@@ -163,7 +137,8 @@ void hd_cu_start_taps(hd_cu *cu)
 
 static void start_fetch(hd_cu *cu, const hd_access *access, const hd_texture *texture)
 {
-    hd_lookup lookup = {.bits = form_of(access)};
+    hd_part part = part_of(access);
+    hd_lookup lookup = hd_part_lookup(&part);
     unsigned tap_count = hd_lookup_taps(texture, lookup);
     hd_fetch *fetch = take_fetch(cu, tap_count);
     if (!fetch)
@@ -175,10 +150,7 @@ static void start_fetch(hd_cu *cu, const hd_access *access, const hd_texture *te
                         .older = fetch->older,
                         .ready = cu->now + cu->config->l1_latency,
                         .tap_count = tap_count};
-    const void *sources[HD_MAX_LOOKUP_SOURCES];
-    for (unsigned i = FIRST_COORDINATE; i < access->op->source_count; i++)
-        sources[i - FIRST_COORDINATE] = source_of(access, i);
-    cu->lanes->find_taps(texture, lookup, sources, access->lanes, fetch->taps);
+    hd_find_taps(&part, texture, fetch->taps);
     for (unsigned tap = 0; tap < tap_count; tap++)
         fetch->unstarted |= (uint32_t)(fetch->taps[tap].lanes != 0) << tap;
     fetch->outstanding = hd_count_bits(fetch->unstarted);
@@ -201,82 +173,42 @@ static void start_fetch(hd_cu *cu, const hd_access *access, const hd_texture *te
 
 static void fetch_texels(hd_cu *cu, hd_access *access)
 {
-    const uint64_t *handles = source_of(access, HANDLE_SOURCE);
-    bool differ = hd_op_sources(access->op)[HANDLE_SOURCE].kind == HD_OPERAND_REGISTER;
+    hd_part alike = part_of(access);
     access->wave->counters[HD_TEXTURE_FETCHES]++;
-    for (uint32_t left = access->lanes; left; left &= ~access->lanes) {
-        unsigned first = hd_first_bit(left);
-        const hd_texture *texture = texture_of(cu, access, first);
-        if (!texture)
+    for (uint32_t left = access->lanes; left; left &= ~alike.lanes) {
+        const hd_texture *texture = NULL;
+        alike.lanes = left;
+        if (!accept(cu, access, hd_choose_texture(cu->textures, &alike, &texture)))
             return;
-        access->lanes = left;
-        HD_FOR_EACH_BIT (lane, differ ? left : 0)
-            access->lanes &= ~((uint32_t)(handles[lane] != handles[first]) << lane);
+        access->lanes = alike.lanes;
         start_fetch(cu, access, texture);
     }
 }
 
 static void query(hd_cu *cu, const hd_access *access)
 {
-    const uint32_t *levels = source_of(access, FIRST_COORDINATE);
-    uint32_t *answers = row_of(access, 0);
-    HD_FOR_EACH_BIT (lane, access->lanes) {
-        const hd_texture *texture = texture_of(cu, access, lane);
-        if (texture)
-            answers[lane] = hd_texture_answer(texture, form_of(access), levels[lane]);
-    }
+    hd_part part = part_of(access);
+    accept(cu, access, hd_query_textures(cu->textures, &part));
     answer_at_once(cu, access, access->lanes);
 }
 
 /* Surfaces */
 
-/* Returns the lanes that lie outside their surfaces. */
-static uint32_t place_on_surface(hd_cu *cu, const hd_access *access, uint64_t *addresses)
-{
-    const int32_t *x = source_of(access, FIRST_COORDINATE);
-    const int32_t *y = source_of(access, FIRST_COORDINATE + 1);
-    const int32_t *z = source_of(access, FIRST_COORDINATE + 2);
-    hd_surface_mode mode = form_of(access);
-    uint32_t outside = 0;
-    HD_FOR_EACH_BIT (lane, access->lanes) {
-        const hd_texture *surface = texture_of(cu, access, lane);
-        if (surface)
-            addresses[lane] =
-                hd_surface_address(&surface->texels, (const int32_t[]){x[lane], y[lane], z[lane]},
-                                   access->data.bytes, mode == HD_SURFACE_CLAMP);
-        outside |= (uint32_t)!addresses[lane] << lane;
-    }
-    if (outside && mode == HD_SURFACE_TRAP)
-        refuse(cu, access, hd_first_bit(outside), "an access lies outside its surface");
-    return outside;
-}
-
 static void access_surface(hd_cu *cu, hd_access *access)
 {
-    const hd_op *op = access->op;
-    hd_elements *data = &access->data;
-    unsigned element_bytes = hd_type_table[op->mods.type].bytes;
-    *data = (hd_elements){
-        .type = op->mods.type, .count = op->mods.count, .bytes = op->mods.count * element_bytes};
-    for (unsigned i = 0; i < data->count; i++)
-        data->rows[i] = op->result_count ? row_of(access, i)
-                                         : source_of(access, op->source_count - data->count + i);
-    access->kind = op->result_count ? HD_REQUEST_LOAD : HD_REQUEST_STORE;
-    if (op->code == HD_OP_SURED) {
+    hd_part inside = part_of(access);
+    access->data = hd_part_elements(&inside);
+    access->kind = access->op->result_count ? HD_REQUEST_LOAD : HD_REQUEST_STORE;
+    if (access->op->code == HD_OP_SURED)
         access->kind = HD_REQUEST_ATOMIC;
-        data->rows[1] = data->rows[0];
-    }
     access->wave->counters[HD_SURFACE_ACCESSES]++;
 
-    uint64_t addresses[HD_WARP_LANES] = {0};
-    uint32_t outside = place_on_surface(cu, access, addresses);
-    for (unsigned i = 0; i < op->result_count; i++) {
-        HD_FOR_EACH_BIT (lane, outside)
-            hd_set_lane(data->rows[i], lane, element_bytes, 0);
-    }
-    if (outside)
-        answer_at_once(cu, access, outside);
-    access->lanes &= ~outside;
+    uint64_t addresses[HD_WARP_LANES];
+    if (!accept(cu, access, hd_place_on_surfaces(cu->textures, &inside, addresses)))
+        return;
+    if (access->lanes != inside.lanes)
+        answer_at_once(cu, access, access->lanes & ~inside.lanes);
+    access->lanes = inside.lanes;
     if (access->lanes)
         start_access(cu, access, addresses);
 }

@@ -138,12 +138,26 @@ static HD_ALWAYS_INLINE bool run_together(gang g, const hd_ff_op *op)
     return true;
 }
 
+/* Under a guard, the leading waves often pass whole, and the last ones not at all. */
+static bool run_guarded(gang g, const hd_ff_op *op)
+{
+    const char *frame = g.r->banks[0][HD_BANK_FRAME];
+    size_t stride = g.r->strides[HD_BANK_FRAME];
+    unsigned whole = 0, end = g.count;
+    while (whole < end && hd_guard_of(op, frame + whole * stride) == UINT32_MAX)
+        whole++;
+    while (whole < end && !hd_guard_of(op, frame + (end - 1) * stride))
+        end--;
+    return (!whole || run_together((gang){g.r, g.first, whole}, op)) &&
+           (whole == end || run_apart(g, op, whole, end));
+}
+
 static bool run_stretch(gang g, const hd_ff_op *op, const hd_ff_op *end)
 {
     for (; op < end; op++) {
-        verdict lanes = poll_guard(g, op);
-        if (lanes.any &&
-            !(lanes.all == UINT32_MAX ? run_together(g, op) : run_apart(g, op, 0, g.count)))
+        if (HD_LIKELY(op->kind == HD_FF_PLAIN))
+            compute(g, op);
+        else if (!(op->guarded ? run_guarded(g, op) : run_together(g, op)))
             return false;
     }
     return true;
