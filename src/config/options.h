@@ -21,7 +21,6 @@ typedef enum { HD_TLB_OFF, HD_TLB_TIMED, HD_TLB_INSTANT } hd_tlb_mode;
 typedef enum { HD_FRAMES_IN_ORDER, HD_FRAMES_SCATTERED } hd_frames;
 typedef enum { HD_PREFETCH_IDEAL, HD_PREFETCH_TIMED } hd_prefetch_timing;
 typedef enum { HD_F64_PIPE_OWN, HD_F64_PIPE_SHARED } hd_f64_pipe;
-typedef enum { HD_EXIT_AT_ONCE, HD_EXIT_DRAINED } hd_exit_rule;
 typedef enum { HD_MISS_ORDER_ANY, HD_MISS_ORDER_FIFO } hd_miss_order;
 typedef enum { HD_COPIES_BYPASS, HD_COPIES_WARM } hd_l2_copies;
 typedef enum { HD_FLUSH_NEVER, HD_FLUSH_LAUNCH } hd_l2_flush;
@@ -38,7 +37,7 @@ typedef enum { HD_REFRESH_OFF, HD_REFRESH_PER_BANK, HD_REFRESH_ALL_BANKS } hd_re
     CHOICE(gpu, bounds,             HD_BOUNDS_EXACT, "exact|page", "Where a global access faults: outside an allocation, or as on hardware only outside the 2 MiB pages that hold one") \
     NUMBER(gpu, concurrent_kernels, 32,    1, 64,     "Kernels that run at once") \
     NUMBER(gpu, launch_cycles,      4600,  0, 1000000, "From a kernel's start to its first block's dispatch") \
-    NUMBER(gpu, cold_code_cycles,   800,   0, 1000000, "With ideal fetch: what a kernel's first launch, or any after l2.flush, waits for each KiB of its code from the second to the 16th") \
+    NUMBER(gpu, cold_code_cycles,   600,   0, 1000000, "With ideal fetch: what a kernel's first launch, or any after l2.flush, waits for each KiB of its code from the second to the 16th") \
     NUMBER(gpu, dispatch_interval,  1,     1, 10000,  "Cycles between two blocks' dispatch") \
     NUMBER(gpu, block_cycles,       185,   0, 1000000, "What a block's start adds to the hop from the dispatcher") \
     NUMBER(gpu, wave_interval,      4,     0, 10000,  "Cycles between the starts of two waves on one CU") \
@@ -62,7 +61,6 @@ typedef enum { HD_REFRESH_OFF, HD_REFRESH_PER_BANK, HD_REFRESH_ALL_BANKS } hd_re
     CHOICE(cu, memory_order,        HD_MEMORY_ORDER_FREE, "free|drained", "If drained, a wave's loads wait for its stores to the same space and the reverse, atomics and fences for both, and barriers and exits for all") \
     NUMBER(cu, rejoin_patience,     4096,  1, 1000000000, "Backward branches after which lanes stop waiting to reconverge; one that polls memory counts 1,024") \
     NUMBER(cu, memory_queue,        16,    0, 1024,   "Cycles of work that may queue before the load-store pipe") \
-    CHOICE(cu, exit,                HD_EXIT_AT_ONCE, "at_once|drained", "Whether a wave that has ended keeps its slot, and its block, until its stores are answered. It always does where accesses are queued, as with translation") \
     NUMBER(cu, loads,               256,   1, 4096,   "Load and atomic instructions in flight") \
     NUMBER(cu, guard_latency,       8,     0, 10000,  "What a comparison's latency grows by if its result guards an op or a branch") \
     NUMBER(cu, branch_cycles,       5,     1, 10000,  "From a branch or an exit that is not taken to the next issue") \

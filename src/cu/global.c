@@ -33,7 +33,7 @@ void hd_cu_end_results(hd_cu *cu, const hd_access *access, hd_cycle ready)
 
 void hd_cu_after_load(hd_cu *cu, hd_cu_wave *wave)
 {
-    if (hd_can_retire(wave))
+    if (!wave->wave.live && !wave->loads)
         hd_cu_retire(cu, wave);
     else if (wave->ready & HD_UNKNOWN || wave->board.by_lane)
         hd_cu_reschedule(cu, wave);
@@ -126,10 +126,7 @@ static HD_ALWAYS_INLINE hd_packet *new_packet(hd_cu *cu, hd_job *job, uint32_t l
     request->pc = job->access.pc;
     request->flight = job->access.flight;
     request->sender = (hd_waiter){waiting, waiting ? wait_once_more(cu, job) : HD_NONE, HD_NONE};
-    bool drains = job->access.kind != HD_REQUEST_LOAD && hd_cu_drains(cu);
-    request->wave = waiting || drains ? job->access.wave->wave.slot : 0;
-    if (drains)
-        job->access.wave->stores++;
+    request->wave = waiting ? job->access.wave->wave.slot : 0;
     hd_packet *packet = hd_fabric_packet(cu->fabric, cu->index, index);
     packet->line = line;
     packet->kind = job->access.kind;
@@ -439,7 +436,6 @@ void hd_cu_start_job(hd_cu *cu, hd_job *job)
     }
     cu->job_count++;
     cu->next_job++;
-    job->access.wave->stores += job->access.kind != HD_REQUEST_LOAD && hd_cu_drains(cu);
     cu->shares[job->access.kernel].stores += job->access.kind != HD_REQUEST_LOAD;
 }
 
@@ -449,11 +445,8 @@ void hd_cu_retry_jobs(hd_cu *cu)
         hd_job *job = &cu->jobs[cu->first_job];
         if (!advance(cu, job))
             break;
-        if (job->access.kind != HD_REQUEST_LOAD) {
+        if (job->access.kind != HD_REQUEST_LOAD)
             hd_cu_store_done(cu, job->access.kernel);
-            if (hd_cu_drains(cu))
-                hd_cu_drain_store(cu, job->access.wave);
-        }
         cu->first_job = --cu->job_count ? cu->first_job + 1 : 0;
     }
     cu->next_job = &cu->jobs[cu->first_job + cu->job_count];

@@ -63,7 +63,7 @@ void hd_cu_settle(hd_cu *cu, hd_cu_wave *wave)
             hd_cu_empty_buffer(cu, wave);
     }
     hd_cu_reschedule(cu, wave);
-    if (hd_can_retire(wave))
+    if (!lanes->live && !wave->loads)
         hd_cu_retire(cu, wave);
 }
 

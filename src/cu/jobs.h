@@ -45,7 +45,7 @@ typedef struct {
     hd_waiter sender; /* its `next` is the newest of those that have joined it */
     uint16_t flight;  /* of a queued access, which gives its sequence number */
     uint16_t older_store, newer_store;
-    uint8_t wave; /* the sender's slot */
+    uint8_t wave; /* the sender's slot, for preloading */
 } hd_request;
 
 /* A global access on its way through the L1. Nearly always that takes no host time; when it runs

@@ -95,8 +95,6 @@ static void take_reply(hd_cu *cu, const hd_message *message)
     } else {
         hd_cu_store_answered(cu, message->packet);
         hd_cu_store_done(cu, reply->kernel);
-        if (hd_cu_drains(cu))
-            hd_cu_drain_store(cu, cu->waves[request->wave]);
         if (HD_UNLIKELY(request->flight))
             hd_cu_flight_part_done(cu, request->flight, cu->now);
     }

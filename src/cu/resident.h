@@ -24,15 +24,9 @@ typedef struct {
     const hd_timed_code *timed;
     hd_copy_queue *copies; /* NULL unless its kernel has any */
     hd_cycle started;
-    uint32_t stores;                    /* that it must see answered before it retires */
     uint64_t awaited_stores;            /* a fence waits for those with lower numbers */
     hd_lanes lapped_once, lapped_twice; /* in wait loops, since anything last progressed */
 } hd_cu_wave;
-
-static inline bool hd_can_retire(const hd_cu_wave *wave)
-{
-    return !wave->wave.live && !wave->loads && !wave->stores;
-}
 
 typedef struct {
     hd_block block;

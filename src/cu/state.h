@@ -139,12 +139,6 @@ static inline uint64_t *hd_cu_count(hd_cu *cu, unsigned kernel)
     return cu->shares[kernel].counters;
 }
 
-/* Whether waves count their stores. In a queued pipeline, flights do that for them. */
-static inline bool hd_cu_drains(const hd_cu *cu)
-{
-    return cu->config->cu_exit == HD_EXIT_DRAINED && !cu->pipeline;
-}
-
 /* Sends a message that carries no packet, or a request of so many flits, through the CU's port. */
 static HD_ALWAYS_INLINE void hd_cu_send(hd_cu *cu, hd_message message, hd_cycle earliest,
                                         uint32_t flits)

@@ -43,13 +43,6 @@ void hd_cu_start_block(hd_cu *cu, unsigned kernel, uint32_t number);
 void hd_cu_retire(hd_cu *cu, hd_cu_wave *wave);
 void hd_cu_store_done(hd_cu *cu, unsigned kernel);
 
-static inline void hd_cu_drain_store(hd_cu *cu, hd_cu_wave *wave)
-{
-    wave->stores--;
-    if (hd_can_retire(wave))
-        hd_cu_retire(cu, wave);
-}
-
 /* access.c: issues a load, store or atomic. The pc does not move. */
 void hd_cu_access(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, hd_lanes active);
 void hd_cu_access_global(hd_cu *cu, const hd_access *access, const uint64_t *addresses);

@@ -26,7 +26,6 @@ OTHER_VALUES = {
     "dram.scheduler": "fcfs",
     "cu.rejoin_patience": 2,
     "cu.loads": 2,
-    "cu.exit": "drained",
     "l1.miss_order": "any",
     "shared.size_kib": 8,
     "l1.mshrs": 32,

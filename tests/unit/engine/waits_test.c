@@ -1,17 +1,7 @@
-/* What waits for what: misses for earlier misses, a wave for its stores, a launch for its code. */
+/* What waits for what: misses for earlier misses, and a launch for its code. */
 #include <string.h>
 
 #include "engine/rig.h"
-
-static uint64_t cycles_of(const char *settings, const char *body, uint32_t blocks)
-{
-    rig r;
-    rig_open(&r, settings, (hd_host_options){.threads = 1});
-    rig_run(&r, body, blocks, 32);
-    uint64_t cycles = rig_result(&r)->cycles;
-    rig_close(&r);
-    return cycles;
-}
 
 /* The second warp times a hit in the L2, just after the first has gone to DRAM. */
 static uint32_t hit_behind_a_miss(const char *settings)
@@ -37,18 +27,6 @@ static void a_queued_miss_waits_for_another_warps_earlier_one(void **state)
                     400);
     assert_in_range(hit_behind_a_miss("l2.copies=bypass dram.latency=2000 l1.miss_order=fifo"),
                     2000, 2500);
-}
-
-static void a_draining_block_keeps_its_place_for_a_trip_to_the_l2(void **state)
-{
-    (void)state;
-    enum { BLOCKS = 11, TRIP = 3 * 100 };
-    const char *store = "st.global.u32 [mine], tid;";
-    uint64_t at_once =
-        cycles_of("gpu.cus=1 cu.blocks=1 icnt.latency=100 cu.exit=at_once", store, BLOCKS);
-    uint64_t drained =
-        cycles_of("gpu.cus=1 cu.blocks=1 icnt.latency=100 cu.exit=drained", store, BLOCKS);
-    assert_in_range((drained - at_once) / (BLOCKS - 1), TRIP - 10, TRIP + 50);
 }
 
 /* What a second launch saves of the first one's cycles, for a kernel of so many instructions. */
@@ -91,7 +69,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_queued_miss_waits_for_another_warps_earlier_one),
-        cmocka_unit_test(a_draining_block_keeps_its_place_for_a_trip_to_the_l2),
         cmocka_unit_test(only_cold_code_is_waited_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
