@@ -2,6 +2,7 @@
 
 Every contender takes its turn in each round, so that all meet the same noise, and its best round
 counts. Ratios are to the first thread count; above 1, Heddle is the faster.
+`./dev perf functional` and `./dev perf sampling` compare those with timing mode instead.
 """
 
 import argparse
@@ -13,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from perf import programs
+from perf import modes, programs
 from perf.measure import Heddle, Job, Peer, RunError, Sample
 from perf.table import Column, render
 
@@ -147,7 +148,10 @@ def compare(arguments: argparse.Namespace) -> None:
 
 def main() -> int:
     try:
-        compare(parse_arguments())
+        if sys.argv[1:2] and sys.argv[1] in modes.FASTER:
+            modes.compare(sys.argv[1:])
+        else:
+            compare(parse_arguments())
     except (RunError, programs.BuildError, OSError) as error:
         print(f"perf: {error}", file=sys.stderr)
         return 1

@@ -7,6 +7,10 @@
 
 #include "../workload.h"
 
+// Their header is an optional part of the toolkit.
+extern "C" cudaError_t cudaProfilerStart();
+extern "C" cudaError_t cudaProfilerStop();
+
 constexpr int kSide = 256;
 constexpr int kCells = kSide * kSide;
 constexpr int kBlockSize = 256;
@@ -93,6 +97,8 @@ void follow(const Pattern& pattern, int count) {
   std::vector<unsigned> want(pattern.buffers);
   unsigned wantResult = 0;
   for (int launch = 0; launch < count; ++launch) {
+    if (launch == count / 4) CHECK(cudaProfilerStart());
+    if (launch == count / 2) CHECK(cudaProfilerStop());
     const int buffer = launch % pattern.buffers;
     const cudaStream_t stream = streams[launch % pattern.streams];
     unsigned* own = sums.data() + size_t{kCells} * buffer;

@@ -135,7 +135,7 @@ static void revise_estimates(hd_sim *sim, hd_kind *kind)
         chooser->revised_cycles += (int64_t)(estimate.cycles - result->cycles);
         result->cycles = estimate.cycles;
         result->spread_cycles = estimate.spread;
-        if (estimate.surprising || kind->wanted)
+        if (estimate.surprising || kind->wanted || chooser->sampler.measuring)
             kind->unsettled = numbered->id;
     }
 }

@@ -11,6 +11,7 @@ enum {
     FIRST_SAMPLES = 2,
     FIRST_EXTENSIONS = 5, /* caches can take several launches to fill */
     EXTENSIONS = 2,
+    MOST_EXTRA_SAMPLES = 3,
     FIRST_GAP = 64,
     GAP_GROWTH = 4,
     LONGEST_PERIOD = 8, /* a kind that comes more rarely is not warmed by all since its last */
@@ -143,12 +144,23 @@ static void plan_burst(const hd_sampling *sampler, hd_kind *kind, uint64_t gap)
     kind->next_burst = kind->launches + 1 + kind->gap - (kind->gap % 2 == 0);
 }
 
+/* Launches that scatter, or that overlap, need more samples for a steady mean. */
+static uint32_t samples_wanted(const hd_sampling *sampler, const hd_kind *kind, uint32_t beside)
+{
+    if (!kind->sample_count)
+        return 1;
+    hd_estimate last =
+        hd_kind_estimate(kind, sampler->fixed_cycles, kind->samples[kind->sample_count - 1]);
+    double excess = (double)last.spread / (tolerance * (double)last.cycles);
+    return 1 + hd_max(beside, hd_min((uint64_t)excess, MOST_EXTRA_SAMPLES));
+}
+
 /* `period` is the turns since the kind's last launch. */
 static void take_turn_in_burst(hd_sampling *sampler, hd_kind *kind, uint64_t period,
                                uint32_t beside, hd_ticket *ticket)
 {
     ticket->timed = true;
-    ticket->warm |= ++kind->warming > MOST_WARMING + beside;
+    ticket->warm |= ++kind->warming > MOST_WARMING + 2 * beside && kind->has_run;
     if (ticket->warm) {
         ticket->wanted = true;
         sampler->measuring++;
@@ -173,7 +185,7 @@ bool hd_sampling_start(hd_sampling *sampler, uint64_t key, uint32_t beside, bool
     kind->last_turn = turn;
     kind->period = period <= LONGEST_PERIOD ? period : 0;
     if (++kind->launches >= kind->next_burst && !kind->wanted) {
-        kind->wanted = 1 + beside; /* kernels that overlap differ more */
+        kind->wanted = samples_wanted(sampler, kind, beside);
         kind->extensions = EXTENSIONS;
     }
     *ticket = (hd_ticket){
@@ -181,15 +193,13 @@ bool hd_sampling_start(hd_sampling *sampler, uint64_t key, uint32_t beside, bool
         .forwarded = sampler->forwarded,
         .timed = !kind->sample_count || sampler->measuring || turn < sampler->timed_until ||
                  (turn < sampler->rare_turn && turn + RARE_WARMERS >= sampler->rare_turn),
-        .warm = period && !any_forwarded &&
-                sampler->streak >= (period <= LONGEST_PERIOD ? period : RARE_WARMERS),
+        .warm = kind->has_run && !any_forwarded &&
+                sampler->streak >= (period <= LONGEST_PERIOD ? period : RARE_WARMERS) + 2 * beside,
     };
     if (kind->wanted)
         take_turn_in_burst(sampler, kind, period, beside, ticket);
-    if (ticket->timed)
-        sampler->streak++;
-    else
-        hd_sampling_skip(sampler);
+    sampler->streak = ticket->timed ? sampler->streak + 1 : 0;
+    sampler->forwarded += !ticket->timed;
     return true;
 }
 
@@ -225,6 +235,7 @@ bool hd_sampling_measure(hd_sampling *sampler, hd_ticket ticket, hd_observation 
 {
     hd_kind *kind = hd_sampling_kind(sampler, ticket.key);
     sampler->measuring -= ticket.wanted;
+    kind->has_run = true;
     if (ticket.wanted && !kind->wanted) {
         bool expected = is_as_expected(sampler, kind, sample);
         plan_burst(sampler, kind, expected ? kind->gap * GAP_GROWTH : kind->gap / GAP_GROWTH);

@@ -31,6 +31,7 @@ typedef struct {
     uint32_t wanted;        /* samples that the burst has yet to take */
     uint32_t warming;       /* launches that it has timed since the last one */
     uint32_t extensions;    /* samples that it may add while they are not as expected */
+    bool has_run;           /* one has ended, so its code is no longer cold */
     uint32_t sample_count;
     hd_observation samples[HD_KIND_SAMPLES]; /* oldest first */
 } hd_kind;
@@ -62,13 +63,6 @@ typedef struct {
  * whether one is not timed. Returns false on no memory. */
 bool hd_sampling_start(hd_sampling *sampler, uint64_t key, uint32_t beside, bool any_forwarded,
                        hd_ticket *ticket);
-
-/* As a launch starts that is not the sampler's to time. */
-static inline void hd_sampling_skip(hd_sampling *sampler)
-{
-    sampler->streak = 0;
-    sampler->forwarded++;
-}
 
 hd_kind *hd_sampling_kind(const hd_sampling *sampler, uint64_t key); /* one that has started */
 

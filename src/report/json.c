@@ -3,12 +3,15 @@
  * constructors pass that on, so it is checked only where a value is written. */
 #include "heddle/report.h"
 
+#include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/bits.h"
 #include "base/error.h"
+#include "base/escape.h"
 #include "base/output.h"
 #include "config/table.h"
 #include "heddle/focus.h"
@@ -113,16 +116,6 @@ static json_t *total_value(const hd_sim *sim, const hd_totals *totals)
     return with(object, "power", with(power, "joules", json_real(run.joules)));
 }
 
-static json_t *zero_counters(const hd_config *config)
-{
-    json_t *object = json_object();
-    for (size_t counter = 0; counter < hd_counter_count(); counter++)
-        object = with(object, hd_counter_describe(counter)->name, count_value(0));
-    for (size_t counter = 0; hd_plugin_counter_name(config, counter); counter++)
-        object = with(object, hd_plugin_counter_name(config, counter), count_value(0));
-    return object;
-}
-
 /* Only those that are not empty. */
 static json_t *histograms_value(const hd_kernel_result *result)
 {
@@ -167,20 +160,8 @@ static json_t *kernel_power_value(const hd_kernel_power *power)
     return with(object, "components", components);
 }
 
-/* The plug-ins' counters follow Heddle's. */
-static uint64_t counter_at(const hd_kernel_result *result, size_t position)
+static json_t *launch_value(const hd_kernel_result *result)
 {
-    return position < hd_counter_count() ? hd_kernel_counter(result, position)
-                                         : result->plugin_counters[position - hd_counter_count()];
-}
-
-/* Every launch refills the one object of counters, which keeps its order. */
-static json_t *kernel_value(const hd_kernel_result *result, json_t *counters)
-{
-    size_t next = 0;
-    for (void *at = json_object_iter(counters); at; at = json_object_iter_next(counters, at))
-        json_integer_set(json_object_iter_value(at), (json_int_t)counter_at(result, next++));
-
     json_t *object = with(json_object(), "name", text_value(result->name));
     object = with(object, "grid", shape_value(result->grid));
     object = with(object, "block", shape_value(result->block));
@@ -196,9 +177,12 @@ static json_t *kernel_value(const hd_kernel_result *result, json_t *counters)
         object = with(object, "spread_cycles", count_value(result->spread_cycles));
     object = with(object, "warp_instructions", count_value(result->warp_instructions));
     object = with(object, "thread_instructions", count_value(result->thread_instructions));
-    object = with(object, "digest", json_string(result->digest.hex));
-    object = with(object, "counters", json_incref(counters));
-    object = with(object, "histograms", histograms_value(result));
+    return with(object, "digest", json_string(result->digest.hex));
+}
+
+static json_t *details_value(const hd_kernel_result *result)
+{
+    json_t *object = with(json_object(), "histograms", histograms_value(result));
     return result->power ? with(object, "power", kernel_power_value(result->power)) : object;
 }
 
@@ -235,10 +219,10 @@ static int write_bytes(const char *bytes, size_t size, void *out)
 }
 
 /* Takes value. Returns false on no memory. */
-static bool write_value(FILE *out, const char *before, json_t *value)
+static bool write_value(FILE *out, const char *before, json_t *value, size_t flags)
 {
     fputs(before, out);
-    size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION(6);
+    flags |= JSON_ENCODE_ANY | JSON_REAL_PRECISION(6);
     bool ok = value && json_dump_callback(value, write_bytes, out, flags) == 0;
     json_decref(value);
     return ok;
@@ -247,18 +231,73 @@ static bool write_value(FILE *out, const char *before, json_t *value)
 static bool write_member(FILE *out, const char *key, json_t *value)
 {
     fprintf(out, ",\n\"%s\"", key);
-    return write_value(out, ": ", value);
+    return write_value(out, ": ", value, 0);
+}
+
+/* The plug-ins' counters follow Heddle's. */
+static const char *counter_name(const hd_config *config, size_t position)
+{
+    return position < hd_counter_count()
+               ? hd_counter_describe(position)->name
+               : hd_plugin_counter_name(config, position - hd_counter_count());
+}
+
+static uint64_t counter_at(const hd_kernel_result *result, size_t position)
+{
+    return position < hd_counter_count() ? hd_kernel_counter(result, position)
+                                         : result->plugin_counters[position - hd_counter_count()];
+}
+
+/* Counters are most of the document, and Jansson would take longer over a launch's than a small
+ * kernel takes to fast-forward. So they are written once, as zeros, and each launch copies that
+ * text, with its own numbers where they are not zero. */
+typedef struct {
+    char *text;
+    size_t length;
+    HD_ARRAY(size_t) zeros; /* where each stands */
+} counter_form;
+
+static bool make_counter_form(counter_form *form, const hd_config *config)
+{
+    FILE *out = open_memstream(&form->text, &form->length);
+    bool ok = out != NULL;
+    for (size_t i = 0; ok && counter_name(config, i); i++) {
+        fputs(i ? ", " : ", \"counters\": {", out);
+        hd_write_json_string(out, counter_name(config, i));
+        fputs(": 0", out);
+        ok = fflush(out) == 0 && HD_ARRAY_PUSH(&form->zeros, form->length - 1);
+    }
+    return out && fclose(out) == 0 && ok;
+}
+
+static void write_counters(FILE *out, const counter_form *form, const hd_kernel_result *result)
+{
+    size_t copied = 0;
+    for (size_t i = 0; i < form->zeros.count; i++) {
+        if (!counter_at(result, i))
+            continue;
+        write_bytes(form->text + copied, form->zeros.items[i] - copied, out);
+        fprintf(out, "%" PRIu64, counter_at(result, i));
+        copied = form->zeros.items[i] + 1;
+    }
+    write_bytes(form->text + copied, form->length - copied, out);
 }
 
 static bool write_kernels(FILE *out, const hd_sim *sim)
 {
-    json_t *counters = zero_counters(hd_sim_config(sim));
-    bool ok = counters != NULL;
+    counter_form form = {0};
+    bool ok = make_counter_form(&form, hd_sim_config(sim));
     fputs(",\n\"kernels\": [", out);
-    for (size_t i = 0, count = hd_sim_result_count(sim); ok && i < count; i++)
-        ok = write_value(out, i ? ",\n  " : "\n  ", kernel_value(hd_sim_result(sim, i), counters));
+    for (size_t i = 0, count = hd_sim_result_count(sim); ok && i < count; i++) {
+        const hd_kernel_result *result = hd_sim_result(sim, i);
+        ok = write_value(out, i ? ",\n  {" : "\n  {", launch_value(result), JSON_EMBED);
+        write_counters(out, &form, result);
+        ok = ok && write_value(out, "}, ", details_value(result), JSON_EMBED);
+        fputc('}', out);
+    }
     fputs("\n]", out);
-    json_decref(counters);
+    free(form.text);
+    free(form.zeros.items);
     return ok;
 }
 
