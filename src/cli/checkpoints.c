@@ -81,9 +81,9 @@ static void plan_next(hd_checkpoints *checkpoints)
 static void tell_place(const hd_checkpoints *checkpoints, const char *what)
 {
     hd_progress at = hd_sim_progress(checkpoints->sim);
-    hd_say("%s '%s' at cycle %" PRIu64 ", %s launch %" PRIu64, what,
+    hd_say("%s '%s' at cycle %" PRIu64 ", %safter %" PRIu64 " launch%s", what,
            HD_PRINTABLE(1024, checkpoints->path), at.elapsed_cycles,
-           at.kernel ? "inside" : "before", at.kernels_done);
+           at.kernel ? "inside a kernel, " : "", at.kernels_done, at.kernels_done == 1 ? "" : "es");
 }
 
 bool hd_checkpoints_start(hd_checkpoints *checkpoints, hd_replay *replay, const hd_sim *sim,

@@ -54,7 +54,7 @@ static void keep_page_counts(hd_archive *archive, hd_gpu *gpu)
     bool counts = hd_cu_page_counts(gpu->cus[0]) != NULL;
     bool counted = hd_keep_number(archive, counts);
     if (counts && !counted)
-        hd_archive_fail(archive, HD_ERR_ARGUMENT, "it was made without counting pages");
+        hd_archive_fail(archive, HD_ERR_ARGUMENT, "the checkpoint was made without page counts");
     for (uint32_t cu = 0; counted && cu < gpu->config->gpu_cus; cu++)
         hd_keep_page_counts(archive, hd_cu_count_pages(gpu->cus[cu]));
 }

@@ -96,7 +96,11 @@ static hd_resume_result restore(const hd_checkpoint_file *file, hd_reader *reade
     }
     hd_archive archive = {.restoring = true, .move = get, .context = &(source){reader, 0}};
     file->keep(&archive, file->context);
-    return hd_archive_finish(&archive, err) ? HD_RESUME_DONE : HD_RESUME_FAILED;
+    if (hd_archive_finish(&archive, &why))
+        return HD_RESUME_DONE;
+    hd_error_set(err, why.status, "%s: cannot resume: %s", HD_PRINTABLE(1024, file->path),
+                 why.message);
+    return HD_RESUME_FAILED;
 }
 
 hd_resume_result hd_checkpoint_read(const hd_checkpoint_file *file, hd_error *err)
