@@ -106,6 +106,17 @@ double sharedCycles(int stride) {
   return lap / (kSteps * kWarps);
 }
 
+// The same by index, so that each step also works out an address.
+__global__ void chaseIndices(int laps, long long* cycles, const float* seeds, float* results) {
+  __shared__ int next[kMostThreads];
+  int at = next[threadIdx.x] = threadIdx.x;
+  timeLaps(laps, cycles, [&] {
+#pragma unroll
+    for (int i = 0; i < kSteps; ++i) at = next[at];
+  });
+  results[threadIdx.x] = seeds[threadIdx.x] + at - threadIdx.x;
+}
+
 // Each line of 64 bytes holds the offset of the next.
 constexpr int kConstantLine = 64, kConstantBytes = 32 << 10;
 __constant__ int constantChain[kConstantBytes / sizeof(int)];
@@ -201,6 +212,7 @@ const Benchmark kBenchmarks[] = {
     {"wmma_rate", "threads", kWarp, kMostThreads, "FMAs/cycle/SM",
      stepRate<products, 16 * 16 * 16 / kWarp>},
     {"shared", "stride", 0, kMostStride, "cycles", sharedCycles<1, 1>},
+    LATENCY("shared_by_index", chaseIndices),
     {"shared_interval", "stride", 0, kMostStride, "cycles/load", sharedCycles<16, 32>},
     {"constant", "KiB", 1, kConstantBytes >> 10, "cycles", constantLatency},
     {"atomic", "threads", 1, kMostThreads, "cycles", updateCycles<AddAndWait>},

@@ -80,7 +80,7 @@ __global__ void reread(const float2* data, int batches, int timed, long long* cy
 
 double cacheBandwidth(int kib) {
   const int batches = ceilDiv(kib, kBatchKib), blocks = smCount();
-  const int timed = batches <= 4 ? 24 : 12;  // more where the L1 makes them quick
+  const int timed = batches <= 4 ? 48 : 12;  // more where the L1 makes them quick
   DeviceArray<float2> data(std::vector<float2>(batches * kReaders * kBatch, {1, 1}));
   DeviceArray<long long> cycles(blocks);
   DeviceArray<float> sums(blocks);

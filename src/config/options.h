@@ -63,6 +63,7 @@ typedef enum { HD_REFRESH_OFF, HD_REFRESH_PER_BANK, HD_REFRESH_ALL_BANKS } hd_re
     NUMBER(cu, memory_queue,        16,    0, 1024,   "Cycles of work that may queue before the load-store pipe") \
     NUMBER(cu, loads,               256,   1, 4096,   "Load and atomic instructions in flight") \
     NUMBER(cu, guard_latency,       8,     0, 10000,  "What a comparison's latency grows by if its result guards an op or a branch") \
+    NUMBER(cu, address_latency,     8,     0, 10000,  "The least latency of an arithmetic op whose result goes to a memory op") \
     NUMBER(cu, branch_cycles,       5,     1, 10000,  "From a branch or an exit that is not taken to the next issue") \
     NUMBER(cu, barrier_cycles,      2,     0, 10000,  "Time that the CU's one barrier unit takes over each arrival") \
     NUMBER(cu, fence_cycles,        600,   0, 10000,  "What a release beyond the block takes once the earlier stores are answered") \
@@ -176,14 +177,14 @@ typedef enum { HD_REFRESH_OFF, HD_REFRESH_PER_BANK, HD_REFRESH_ALL_BANKS } hd_re
     NUMBER(dram, row_bytes,         2048,  128, 65536, "Bytes in a row; a power of two") \
     NUMBER(dram, queue,             64,    2, 1024,   "Requests that a channel chooses among") \
     CHOICE(dram, scheduler,         HD_DRAM_FRFCFS, HD_NAMES_OF(HD_DRAM_POLICIES), "Open rows and the bus's present direction first, or the oldest request first") \
-    NUMBER(dram, latency,           175,   1, 100000, "From a read of an open row to its data in the L2") \
+    NUMBER(dram, latency,           177,   1, 100000, "From a read of an open row to its data in the L2") \
     NUMBER(dram, activate,          19,    0, 10000,  "Opening a row (tRCD)") \
     NUMBER(dram, precharge,         19,    0, 10000,  "Closing a row (tRP)") \
     NUMBER(dram, row_open,          44,    0, 10000,  "Least time that a row stays open (tRAS)") \
     NUMBER(dram, turnaround,        54,    0, 10000,  "Idle bus between a read and a write") \
     CHOICE(dram, refresh,           HD_REFRESH_PER_BANK, "off|per_bank|all_banks", "Banks are refreshed in turn, or all at once") \
     NUMBER(dram, refresh_interval,  5380,  1, 1000000, "Between two refreshes of a bank (tREFI)") \
-    NUMBER(dram, refresh_cycles,    400,   0, 100000, "Time that a refresh takes (tRFC); it closes the row") \
+    NUMBER(dram, refresh_cycles,    370,   0, 100000, "Time that a refresh takes (tRFC); it closes the row") \
     \
     HD_POWER_OPTIONS(NUMBER, CHOICE)
 
@@ -205,7 +206,7 @@ typedef enum { HD_REFRESH_OFF, HD_REFRESH_PER_BANK, HD_REFRESH_ALL_BANKS } hd_re
     X(SFU,     sfu,     15,  8,   "approximate functions") \
     X(CONVERT, convert, 14,  8,   "conversions to and from floating point") \
     X(SPECIAL, special, 20,  2,   "special-register reads") \
-    X(BRANCH,  branch,  11,  2,   "taken branches") \
+    X(BRANCH,  branch,  15,  2,   "taken branches") \
     X(BARRIER, barrier, 22,  2,   "block barriers") \
     X(SHUFFLE, shuffle, 22,  1,   "shuffle, match and redux") \
     X(VOTE,    vote,    12,  2,   "votes and warp barriers")

@@ -131,20 +131,31 @@ static bool has_own_pipe(const hd_op *op, const hd_config *config)
     return op->unit < HD_UNIT_SHARED;
 }
 
-/* Guards are read earlier in the pipeline than operands. ptxas, too, settles this by the order of
- * the listing. `guards` says of each predicate whether a later op has it as its guard. */
-static uint32_t guard_latency(const hd_op *op, bool *guards, const hd_config *config)
+typedef enum { USE_PLAIN, USE_GUARD, USE_MEMORY } use;
+
+/* Guards, and the operands of memory ops, are read earlier in the pipeline than others. ptxas, too,
+ * settles this by the order of the listing. Call it for each op from the last; `uses` has how the
+ * ops after it first read each register. */
+static uint32_t latency_for_use(uint32_t latency, const hd_op *op, const hd_timed_code *timed,
+                                uint8_t *uses, const hd_config *config)
 {
-    bool guarding = false;
+    uint32_t longest = latency;
     for (int i = 0; i < op->result_count; i++) {
-        if (op->operands[i].class == HD_CLASS_PRED) {
-            guarding |= guards[op->operands[i].index];
-            guards[op->operands[i].index] = false;
-        }
+        uint8_t *next = &uses[hd_entry_of(timed, op->operands[i])];
+        if (*next != USE_PLAIN)
+            longest = hd_max(longest, *next == USE_GUARD ? latency + config->cu_guard_latency
+                                                         : config->cu_address_latency);
+        *next = USE_PLAIN;
+    }
+    use as_source = hd_op_table[op->code].kind == HD_KIND_MEMORY ? USE_MEMORY : USE_PLAIN;
+    for (int i = 0; i < op->source_count; i++) {
+        hd_operand source = hd_op_sources(op)[i];
+        if (source.kind == HD_OPERAND_REGISTER && source.class != HD_CLASS_PRED)
+            uses[hd_entry_of(timed, source)] = as_source;
     }
     if (op->guard.kind == HD_OPERAND_REGISTER)
-        guards[op->guard.index] = true;
-    return guarding && hd_op_is_pure(op->code) ? config->cu_guard_latency : 0;
+        uses[hd_entry_of(timed, op->guard)] = USE_GUARD;
+    return hd_op_is_pure(op->code) ? longest : latency;
 }
 
 bool hd_timed_code_init(hd_timed_code *timed, const hd_program *program, uint64_t address,
@@ -156,8 +167,8 @@ bool hd_timed_code_init(hd_timed_code *timed, const hd_program *program, uint64_
     number_entries(timed, program, config);
     uint16_t *every_entry = HD_ARENA_NEW(arena, uint16_t, timed->entries);
     timed->labels = hd_program_labels(program, arena);
-    bool *guards = HD_ARENA_NEW(arena, bool, timed->entries);
-    if (!guards || !timed->ops || !timed->next_jump || !timed->labels || !every_entry)
+    uint8_t *uses = HD_ARENA_NEW(arena, uint8_t, timed->entries);
+    if (!uses || !timed->ops || !timed->next_jump || !timed->labels || !every_entry)
         return false;
     for (uint32_t entry = 0; entry < timed->entries; entry++)
         every_entry[entry] = entry;
@@ -166,7 +177,7 @@ bool hd_timed_code_init(hd_timed_code *timed, const hd_program *program, uint64_
         const hd_op *op = &program->ops[pc];
         const hd_op_info *info = &hd_op_table[op->code];
         class_times times = times_of(op->code, config);
-        times.latency += guard_latency(op, guards, config);
+        times.latency = latency_for_use(times.latency, op, timed, uses, config);
         hd_timed_op *timed_op = &timed->ops[pc];
         *timed_op = (hd_timed_op){
             .result = op->result_count ? hd_entry_of(timed, op->operands[0]) : 0,
