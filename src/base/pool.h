@@ -25,6 +25,12 @@ static inline uint16_t hd_pool_take(hd_pool *pool)
     return pool->returned_count ? pool->returned[--pool->returned_count] : pool->fresh++;
 }
 
+/* The index that would be taken next, or one past the last if there is no room. */
+static inline uint32_t hd_pool_peek(const hd_pool *pool)
+{
+    return pool->returned_count ? pool->returned[pool->returned_count - 1] : pool->fresh;
+}
+
 static inline void hd_pool_return(hd_pool *pool, uint16_t index)
 {
     pool->room++;

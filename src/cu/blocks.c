@@ -23,11 +23,11 @@ static void start_wave(hd_cu *cu, unsigned kernel, unsigned block_slot, unsigned
     const hd_cu_kernel *running = &cu->kernels[kernel];
     unsigned warps = cu->config->cu_lanes / HD_WARP_LANES;
     unsigned slot = hd_first_bit(~(cu->resident | cu->returning));
-    size_t board_end = sizeof(hd_cu_wave) + hd_scoreboard_bytes(running->timed->entries);
+    /* The splits come straight after the wave, so they can be preloaded with it. */
+    size_t board_start = HD_CU_WAVE_BYTES + hd_wave_bytes(&running->grid, warps);
+    size_t board_end = board_start + hd_scoreboard_bytes(running->timed->entries);
     size_t copy_bytes = hd_has_copies(running->timed) ? sizeof(hd_copy_queue) : 0;
-    size_t timing_bytes = hd_round_up(board_end + copy_bytes, HD_HOST_LINE);
-    hd_cu_wave *wave =
-        make_room(cu, &cu->wave_rooms[slot], timing_bytes + hd_wave_bytes(&running->grid, warps));
+    hd_cu_wave *wave = make_room(cu, &cu->wave_rooms[slot], board_end + copy_bytes);
     if (!wave)
         return;
 
@@ -47,8 +47,9 @@ static void start_wave(hd_cu *cu, unsigned kernel, unsigned block_slot, unsigned
     if (copy_bytes)
         wave->copies = memset((char *)wave + board_end, 0, offsetof(hd_copy_queue, ring));
     hd_cu_block *block = block_at(cu, block_slot);
-    hd_scoreboard_init(&wave->board, running->timed->entries, wave + 1);
-    hd_wave_start(&wave->wave, &block->block, first_warp, warps, slot, (char *)wave + timing_bytes);
+    hd_scoreboard_init(&wave->board, running->timed->entries, (char *)wave + board_start);
+    hd_wave_start(&wave->wave, &block->block, first_warp, warps, slot,
+                  (char *)wave + HD_CU_WAVE_BYTES);
     hd_cycle first_issue = hd_max(cu->now, cu->launch_free);
     cu->launch_free = first_issue + cu->config->gpu_wave_interval;
     wave->wave.splits[0].stamp = hd_stamp_at(first_issue, HD_STALL_DEPENDENCY);

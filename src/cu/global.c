@@ -101,11 +101,13 @@ static HD_ALWAYS_INLINE uint16_t wait_once_more(hd_cu *cu, hd_job *job)
         load->access = job->access;
         load->offsets = job->lines.offsets;
         load->ready = 0;
-        load->outstanding = 1;
+        load->outstanding = 2; /* one is the job's own */
         queue_miss(cu, job->load);
+        hd_preload(&cu->loads[hd_pool_peek(&cu->load_pool)], sizeof *load);
+    } else {
+        cu->loads[job->load].outstanding++;
     }
     cu->free_waiters--;
-    cu->loads[job->load].outstanding++;
     return job->load;
 }
 
@@ -121,6 +123,9 @@ static HD_ALWAYS_INLINE hd_packet *new_packet(hd_cu *cu, hd_job *job, uint32_t l
                                               uint32_t sectors, uint32_t waiting)
 {
     uint16_t index = hd_pool_take(&cu->credits);
+    uint32_t spare = hd_pool_peek(&cu->credits);
+    hd_preload_to_write(hd_fabric_packet(cu->fabric, cu->index, spare));
+    hd_preload_to_write(&cu->requests[spare]);
     hd_request *request = &cu->requests[index];
     request->l1_spot = HD_NO_SLOT;
     request->pc = job->access.pc;

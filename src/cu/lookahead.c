@@ -13,19 +13,24 @@ static uint64_t stirring_waves(const hd_cu *cu)
 
 static void preload_wave(const hd_cu_wave *wave)
 {
-    enum { SCOREBOARD_BYTES = 3 * HD_HOST_LINE };
     hd_preload(wave, offsetof(hd_cu_wave, started));
-    hd_preload(wave + 1, SCOREBOARD_BYTES);
+    hd_preload((const char *)wave + HD_CU_WAVE_BYTES, sizeof(hd_split));
 }
 
 static void preload_registers(const hd_cu_wave *wave)
 {
+    enum { MOST_ENTRIES = 48 };
     const hd_code *code = wave->wave.code;
+    uint32_t pc = hd_min(wave->wave.splits->done_pc, code->program->op_count - 1);
+    uint32_t entries = hd_min(wave->board.entries, MOST_ENTRIES);
+    hd_preload(wave->board.ready, entries * sizeof(hd_stamp));
+    hd_preload(&wave->issue_steps[pc], 2 * (size_t)HD_HOST_LINE);
+    if (wave->wave.used_joins)
+        hd_preload(wave->wave.joins, 1);
+
     const char *frame = wave->wave.banks[0].base[HD_BANK_FRAME];
     size_t part_bytes = code->frame_part_bytes;
-    HD_FOR_EACH_BIT (
-        part,
-        code->steps[hd_min(wave->wave.splits->done_pc, code->program->op_count - 1)].frame_ahead)
+    HD_FOR_EACH_BIT (part, code->steps[pc].frame_ahead)
         hd_preload(frame + part * part_bytes, 2 * (size_t)HD_HOST_LINE);
 }
 
@@ -117,6 +122,9 @@ void hd_cu_look_ahead(hd_cu *cu, unsigned stage, hd_cycle end, bool has_mail)
         }
     } else {
         preload_results(cu, end);
+        if (cu->foreseen)
+            hd_preload(cu->waves[hd_first_bit(cu->foreseen)]->counters,
+                       HD_ICNT_FLITS * sizeof(uint64_t));
         HD_FOR_EACH_BIT (slot, cu->foreseen)
             preload_registers(cu->waves[slot]);
     }

@@ -28,6 +28,8 @@ typedef struct {
     hd_lanes lapped_once, lapped_twice; /* in wait loops, since anything last progressed */
 } hd_cu_wave;
 
+enum { HD_CU_WAVE_BYTES = (sizeof(hd_cu_wave) + HD_HOST_LINE - 1) / HD_HOST_LINE * HD_HOST_LINE };
+
 typedef struct {
     hd_block block;
     uint32_t waves; /* that have not retired */

@@ -11,6 +11,8 @@ typedef struct {
     hd_cycle *port_free; /* by slice */
     hd_message *buckets; /* for each cycle of a window, room for a message from each CU */
     uint32_t *bucket_sizes;
+    hd_request_batch *batches; /* by slice; empty between steps */
+    bool second_half;          /* of the forwarded messages is the next to fill */
     /* After a step: the messages for the dispatcher, in order. */
     hd_message *notices;
     uint32_t notice_count;

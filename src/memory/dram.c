@@ -91,13 +91,17 @@ static bool promote(const hd_dram *dram, hd_dram_bank *bank, uint16_t index, hd_
 }
 
 /* Queues the entry behind the last for its row, or else last. Returns true for the former. */
-static bool queue_by_row(hd_dram *dram, const hd_dram_bank *bank, uint16_t index)
+static bool queue_by_row(hd_dram *dram, hd_dram_bank *bank, uint16_t index)
 {
     hd_dram_entry *entry = &dram->entries[index];
-    hd_dram_entry *before = &dram->entries[bank->first];
+    hd_dram_entry *before = &dram->entries[bank->last];
+    if (before->row != entry->row)
+        before = &dram->entries[bank->first];
     while (before->next != NO_ENTRY &&
            (before->row != entry->row || dram->entries[before->next].row == entry->row))
         before = &dram->entries[before->next];
+    if (before->next == NO_ENTRY)
+        bank->last = index;
     entry->next = before->next;
     before->next = index;
     return before->row == entry->row;
@@ -123,6 +127,7 @@ bool hd_dram_enqueue(hd_dram *dram, hd_dram_request request, hd_cycle now)
         return HD_UNLIKELY(dram->scheduler) ? queue_last(dram, bank, index)
                                             : queue_by_row(dram, bank, index);
 
+    bank->last = index;
     bool hit = dram->entries[index].request.row_hit = promote(dram, bank, index, now);
     dram->busy_banks |= hd_bit(place.bucket);
     dram->next_issue = hd_min(dram->next_issue, hd_max(bank->ready, dram->bus_free / FRACTION));

@@ -34,7 +34,7 @@ typedef struct {
     uint32_t row;
     uint32_t first_number; /* these two repeat its first request's, for the choice among banks */
     bool first_writes;
-    uint16_t first;
+    uint16_t first, last; /* the last is not kept under a policy */
 } hd_dram_bank;
 
 typedef struct {

@@ -12,7 +12,7 @@ void hd_keep_crossbar(hd_archive *archive, hd_crossbar *crossbar)
 {
     HD_KEEP(archive, crossbar, HD_APART(crossbar->fabric), HD_APART(crossbar->port_free),
             HD_APART(crossbar->buckets), HD_APART(crossbar->bucket_sizes),
-            HD_APART(crossbar->notices));
+            HD_APART(crossbar->notices), HD_APART(crossbar->batches));
     HD_KEEP_ITEMS(archive, crossbar->port_free, crossbar->fabric->shape.slices);
 }
 

@@ -49,22 +49,24 @@ static hd_slice_share *share_of(hd_slice *slice, unsigned kernel)
     return &slice->shares[kernel];
 }
 
+static void queue_request(hd_slice *slice, const hd_message *message)
+{
+    hd_strands *strands = &slice->requests;
+    hd_packet *packet = hd_fabric_packet(slice->fabric, message->cu, message->packet);
+    uint32_t strand = slice->queued++ % HD_QUEUE_STRANDS;
+    packet->arrival = message->arrival;
+    packet->next = NULL;
+    *(strands->first[strand] ? &strands->last[strand]->next : &strands->first[strand]) = packet;
+    strands->last[strand] = packet;
+}
+
 void hd_slice_collect_mail(hd_slice *slice)
 {
     hd_ring *ring = &slice->fabric->forwards[slice->index];
-    hd_strands *strands = &slice->requests;
-    uint32_t count = hd_ring_count(ring);
-    for (uint32_t i = 0; i < count; i++) {
-        const hd_message *message = hd_peek(ring, i);
-        hd_packet *packet = hd_fabric_packet(slice->fabric, message->cu, message->packet);
-        uint32_t strand = (slice->queued + i) % HD_QUEUE_STRANDS;
-        packet->arrival = message->arrival;
-        packet->next = NULL;
-        *(strands->first[strand] ? &strands->last[strand]->next : &strands->first[strand]) = packet;
-        strands->last[strand] = packet;
+    for (hd_request_batch batch; (batch = hd_peek_batch(ring)).count; hd_ring_pop(ring, 1)) {
+        for (uint32_t i = 0; i < batch.count; i++)
+            queue_request(slice, &slice->fabric->forwarded[batch.first + i]);
     }
-    slice->queued += count;
-    hd_ring_pop(ring, count);
 }
 
 /* Whether the sender is on the other side from the line's home. */

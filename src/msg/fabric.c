@@ -37,19 +37,19 @@ bool hd_fabric_init(hd_fabric *fabric, hd_fabric_shape shape, hd_arena *arena)
     size_t cus = shape.cus;
     /* Each release follows a block's end, except one per kernel whose end was already read. */
     size_t requests = shape.credits + 2 * (size_t)shape.notices + HD_MAX_KERNELS;
-    /* A slice empties its ring in the phase after a send, and a CU sends once a cycle at most. */
-    size_t forwards = cus * hd_min(shape.credits, 2 * (size_t)shape.latency);
     *fabric = (hd_fabric){
         .shape = shape,
         .requests = make_rings(cus, requests, sizeof(hd_message), arena),
         .replies =
             make_rings(cus * shape.shards, hd_most_replies(shape), sizeof(hd_message), arena),
-        .forwards = make_rings(shape.slices, forwards, sizeof(hd_message), arena),
+        .forwards = make_rings(shape.slices, HD_HOST_LINE / sizeof(hd_request_batch),
+                               sizeof(hd_request_batch), arena),
+        .forwarded = HD_ARENA_NEW(arena, hd_message, 2 * hd_most_in_window(shape)),
         .translations = make_rings(cus, shape.translations, sizeof(hd_translation), arena),
         .packets = HD_ARENA_NEW(arena, hd_packet, cus * shape.credits),
     };
     for (uint32_t bytes = 0; bytes <= HD_LINE_BYTES; bytes++)
         fabric->flits[bytes] = hd_max(hd_ceil_div(bytes, shape.flit_bytes), 1);
-    return fabric->requests && fabric->replies && fabric->forwards && fabric->translations &&
-           fabric->packets;
+    return fabric->requests && fabric->replies && fabric->forwards && fabric->forwarded &&
+           fabric->translations && fabric->packets;
 }

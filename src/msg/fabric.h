@@ -33,10 +33,23 @@ static inline uint32_t hd_most_replies(hd_fabric_shape shape)
     return shape.credits + shape.notices + (shape.translations ? 2 * HD_MAX_LOOKUPS : 0);
 }
 
+/* A window's requests for one slice, among the forwarded ones. It takes them in the next phase. */
+typedef struct {
+    uint32_t first, count;
+} hd_request_batch;
+
+/* A CU sends once a cycle at most. */
+static inline size_t hd_most_in_window(hd_fabric_shape shape)
+{
+    return (size_t)shape.cus * shape.latency;
+}
+
 typedef struct {
     hd_fabric_shape shape;
     hd_packet *packets;
-    hd_ring *requests, *forwards, *replies, *translations;
+    hd_ring *requests, *replies, *translations;
+    hd_ring *forwards;     /* of hd_request_batch */
+    hd_message *forwarded; /* two halves, which the crossbar fills in turn, in order of slice */
     uint8_t flits[HD_LINE_BYTES + 1]; /* by the bytes of data */
 } hd_fabric;
 
@@ -110,11 +123,21 @@ static HD_ALWAYS_INLINE void hd_send_from_cu(const hd_fabric *fabric, hd_post *p
     hd_set_add(&post->from_cus, message.cu);
 }
 
-static HD_ALWAYS_INLINE void hd_send_to_slice(const hd_fabric *fabric, hd_post *post,
-                                              hd_message message, hd_cycle departure)
+static inline void hd_send_to_slice(const hd_fabric *fabric, hd_post *post, uint32_t slice,
+                                    hd_request_batch batch)
 {
-    hd_send(fabric, post, &fabric->forwards[message.slice], message, departure);
-    hd_set_add(&post->to_slices, message.slice);
+    hd_ring *ring = &fabric->forwards[slice];
+    ((hd_request_batch *)ring->items)[hd_ring_back(ring)] = batch;
+    hd_ring_push(ring);
+    post->earliest = hd_min(post->earliest, fabric->forwarded[batch.first].arrival);
+    hd_set_add(&post->to_slices, slice);
+}
+
+/* The slice's view of its oldest batch, which is empty if there is none. */
+static inline hd_request_batch hd_peek_batch(hd_ring *ring)
+{
+    return hd_ring_count(ring) ? ((hd_request_batch *)ring->items)[hd_ring_at(ring, 0)]
+                               : (hd_request_batch){0};
 }
 
 static inline void hd_send_translation(const hd_fabric *fabric, hd_post *post, uint32_t cu,

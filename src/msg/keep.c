@@ -11,7 +11,8 @@ void hd_keep_fabric(hd_archive *archive, const hd_fabric *fabric)
         hd_keep_rings(archive, &fabric->translations[cu], 1, sizeof(hd_translation));
     }
     for (uint32_t slice = 0; slice < shape.slices; slice++)
-        hd_keep_rings(archive, &fabric->forwards[slice], 1, sizeof(hd_message));
+        hd_keep_rings(archive, &fabric->forwards[slice], 1, sizeof(hd_request_batch));
+    HD_KEEP_ITEMS(archive, fabric->forwarded, 2 * hd_most_in_window(shape));
     for (size_t i = 0; i < (size_t)shape.cus * shape.credits; i++) {
         hd_packet *packet = &fabric->packets[i];
         HD_KEEP(archive, packet, HD_LINK(packet->next));

@@ -56,12 +56,24 @@ static HD_ALWAYS_INLINE int32_t hd_lane_flag(uint32_t mask, unsigned lane)
 /* Copies the lanes in mask from one row to another. */
 static HD_ALWAYS_INLINE void hd_merge_words(uint32_t *to, const uint32_t *from, uint32_t mask)
 {
+#if defined(__AVX512F__)
+    for (unsigned lane = 0; lane < HD_WARP_LANES; lane += 16)
+        _mm512_mask_storeu_epi32(to + lane, (__mmask16)(mask >> lane),
+                                 _mm512_loadu_si512(from + lane));
+#else
     HD_FOR_EACH_LANE (lane)
         to[lane] ^= (to[lane] ^ from[lane]) & (uint32_t)hd_lane_flag(mask, lane);
+#endif
 }
 
 static HD_ALWAYS_INLINE void hd_merge_doubles(uint64_t *to, const uint64_t *from, uint32_t mask)
 {
+#if defined(__AVX512F__)
+    for (unsigned lane = 0; lane < HD_WARP_LANES; lane += 8)
+        _mm512_mask_storeu_epi64(to + lane, (__mmask8)(mask >> lane),
+                                 _mm512_loadu_si512(from + lane));
+#else
     HD_FOR_EACH_LANE (lane)
         to[lane] ^= (to[lane] ^ from[lane]) & (uint64_t)(int64_t)hd_lane_flag(mask, lane);
+#endif
 }
