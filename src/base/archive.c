@@ -221,8 +221,9 @@ static void sort_places(hd_archive *archive)
 {
     hd_archive_place *places = archive->places.items;
     size_t kept = 0;
-    if (places)
-        qsort(places, archive->places.count, sizeof *places, by_address);
+    if (!places)
+        return;
+    qsort(places, archive->places.count, sizeof *places, by_address);
     for (size_t i = 0; i < archive->places.count; i++) {
         if (!kept || places[i].end > places[kept - 1].end)
             places[kept++] = places[i];
