@@ -35,6 +35,7 @@ add_dependencies(heddle_manual heddle)
 hd_install_printed(man/man1/heddle.1 manual)
 hd_install_printed(bash-completion/completions/heddle completion bash)
 hd_install_printed(zsh/site-functions/_heddle completion zsh)
+hd_install_printed(zsh/vendor-completions/_heddle completion zsh) # where Debian's looks
 install(DIRECTORY docs examples DESTINATION share/doc/heddle COMPONENT manual)
 install(FILES README.md DESTINATION share/doc/heddle COMPONENT manual)
 install(FILES LICENSE DESTINATION share/doc/heddle RENAME copyright COMPONENT manual)

@@ -241,6 +241,8 @@ def test_file_of_version_1_as_people_save_it(tmp_path):
         ("[vary]\ncu.scheduler = gto, lrr\n", " [ VARY ] # all\n\tCU.Scheduler\u00a0=gto ,lrr;two"),
         ("gto, lrr", "\"gto\", 'lrr'"),
         ("gto, lrr", '"gto, lrr"'),
+        ("v100, gcn", '"v100, gcn"'),
+        ("true plainly", '"true plainly"'),
     ]:
         (tmp_path / "s.ini").write_bytes(text.replace(old, new).encode())
         assert "0 to run" in sweep(tmp_path, "--file", "s.ini").stderr

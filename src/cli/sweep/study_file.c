@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/bits.h"
 #include "base/error.h"
@@ -95,36 +96,45 @@ static bool open_section(reader *r, char *line)
     return FAIL(r, "there is no section [%s]; did you mean [%s]?", nearest.wanted, nearest.best);
 }
 
+/* The study splits it again, so quotes may also stand around a whole list. */
+static bool take_axis(reader *r, const char *key, bool varied)
+{
+    if (!varied && r->count > 1)
+        return FAIL(r, "%s has several values, so it goes under [vary]", key);
+    char values[LINE_BYTES] = "";
+    for (size_t i = 0, length = 0; i < r->count; i++)
+        length += (size_t)sprintf(values + length, "%s%s", i ? "," : "", r->words[i]);
+    return hd_study_add_axis(r->study, r->origin, key, values, varied, r->err);
+}
+
 static bool take_top(reader *r, const char *key)
 {
     if (strcasecmp(key, "version") == 0)
         return (r->count == 1 && strcmp(r->words[0], VERSION) == 0) ||
                FAIL(r, "this release reads sweep files of version " VERSION ", not '%s'",
                     r->words[0]);
-    bool gpus = strcasecmp(key, "gpu") == 0;
-    if (!gpus && strcasecmp(key, "plugin") != 0)
+    if (strcasecmp(key, "gpu") == 0)
+        return take_axis(r, key, true);
+    if (strcasecmp(key, "plugin") != 0)
         return FAIL(r,
                     "expected version, gpu or plugin, not '%s'; an option of the GPU goes under "
                     "[set] or [vary]",
                     key);
-    for (size_t i = 0; i < r->count; i++) {
-        if (!r->words[i][0])
-            return FAIL(r, "%s has an empty value", key);
-        if (!(gpus ? hd_study_add_gpu : hd_study_add_plugin)(r->study, r->origin, r->words[i],
-                                                             r->err))
+    for (size_t i = 0; i < r->count; i++)
+        if (!hd_study_add_plugin(r->study, r->origin, r->words[i], r->err))
             return false;
-    }
     return true;
 }
 
-static bool take_axis(reader *r, const char *key)
+/* Quotes may also stand around a whole command: that is one word, which names no file. */
+static bool split_command(reader *r, char *text)
 {
-    if (r->section == SET && r->count > 1)
-        return FAIL(r, "%s has several values, so it goes under [vary]", key);
-    char values[LINE_BYTES] = "";
-    for (size_t i = 0, length = 0; i < r->count; i++)
-        length += (size_t)sprintf(values + length, "%s%s", i ? "," : "", r->words[i]);
-    return hd_study_add_axis(r->study, r->origin, key, values, r->section == VARY, r->err);
+    if (!split(r, text, true))
+        return false;
+    const char *path = hd_arena_path(&r->study->text, r->origin.folder, r->words[0]);
+    if (r->count > 1 || !strpbrk(r->words[0], SPACES) || (path && access(path, F_OK) == 0))
+        return true;
+    return split(r, text + (r->words[0] - text), true);
 }
 
 static bool take_line(reader *r, char *line)
@@ -138,14 +148,14 @@ static bool take_line(reader *r, char *line)
         return FAIL(r, "%s", "expected 'name = value' or '[section]'");
     *value++ = '\0';
     const char *key = trim(line);
-    if (!split(r, value, r->section == PROGRAMS))
+    if (!(r->section == PROGRAMS ? split_command(r, value) : split(r, value, false)))
         return false;
     if (r->section == RECORDINGS && r->count > 1)
         return FAIL(r, "%s must be one file; quote a name that has a comma", key);
     if (r->section == PROGRAMS || r->section == RECORDINGS)
         return hd_study_add_workload(r->study, r->origin, key, r->words, r->count,
                                      r->section == RECORDINGS, r->err);
-    return r->section == TOP ? take_top(r, key) : take_axis(r, key);
+    return r->section == TOP ? take_top(r, key) : take_axis(r, key, r->section == VARY);
 }
 
 /* A no-break space becomes an ordinary one. */
