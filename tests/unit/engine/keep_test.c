@@ -4,162 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "engine/keep.h"
+#include "engine/journey.h"
 #include "engine/random_gpu.h"
 #include "engine/rig.h"
-#include "exec/simd.h"
 #include "heddle/texture.h"
 
-enum { HOST_WORDS = 256, BLOCKS = 14, THREADS = 64, HOPS = 12 };
-
-/* What a simulator's owner has. */
-typedef struct {
-    _Alignas(HD_LINE_BYTES) uint32_t mapped[HOST_WORDS];
-    uint32_t copied[HOST_WORDS];
-    uint64_t words, managed, mapped_at, texture;
-    uint32_t calls;
-    hd_sim *sim;
-    hd_module *module;
-    hd_stream *streams[2];
-    hd_mark *marks[2];
-} owner;
-
-typedef struct {
-    owner *own;
-    uint64_t seed, hop_cycles; /* 0 for an unbroken run */
-    unsigned hops;
-} journey;
-
-static hd_error error;
-
-#define MUST(succeeded)                    \
-    do {                                   \
-        if (!(succeeded))                  \
-            fail_msg("%s", error.message); \
-    } while (0)
-
-/* Archives in memory */
-
-typedef struct {
-    HD_ARRAY(char) bytes;
-    size_t read;
-    size_t room; /* for writing; 0 for no limit */
-} tape;
-
-/* A pointer that is not listed will soon crash the test, so this says where to look. It is only a
- * hint, since padding may hold the remains of one. */
-static void hint_at_pointers(const char *part, const uint64_t *words, size_t count)
-{
-    static char given[4096];
-    for (size_t i = 0; i < count; i++) {
-        if (!hd_is_host_address(words[i]))
-            continue;
-        char hint[160];
-        snprintf(hint, sizeof hint, "byte %zu of '%s' may be a pointer that HD_KEEP lacks\n",
-                 i * sizeof *words, part);
-        if (strstr(given, hint))
-            continue;
-        fputs(hint, stderr);
-        snprintf(given + strlen(given), sizeof given - strlen(given), "%s", hint);
-    }
-}
-
-static void write_tape(hd_archive *archive, void *bytes, size_t count)
-{
-    tape *t = archive->context;
-    if (t->room && t->bytes.count + count > t->room) {
-        hd_archive_fail(archive, HD_ERR_HOST, "the tape is full");
-        return;
-    }
-    if (archive->part)
-        hint_at_pointers(archive->part, bytes, count / sizeof(uint64_t));
-    assert_true(HD_ARRAY_RESERVE(&t->bytes, t->bytes.count + count));
-    memcpy(t->bytes.items + t->bytes.count, bytes, count);
-    t->bytes.count += count;
-}
-
-static void read_tape(hd_archive *archive, void *bytes, size_t count)
-{
-    tape *t = archive->context;
-    if (count > t->bytes.count - t->read) {
-        hd_archive_fail(archive, HD_ERR_HOST, "the tape ends");
-        return;
-    }
-    memcpy(bytes, t->bytes.items + t->read, count);
-    t->read += count;
-}
-
-static void count_call(void *argument)
-{
-    ((owner *)argument)->calls++;
-}
-
-static bool keep_owner(owner *own, tape *t, bool restoring)
-{
-    hd_archive archive = {
-        .restoring = restoring, .move = restoring ? read_tape : write_tape, .context = t};
-    hd_keep_sim(&archive, own->sim);
-    HD_KEEP(&archive, own, HD_APART(own->sim), HD_LINK(own->module), HD_LINK(own->streams),
-            HD_APART(own->marks));
-    for (size_t i = 0; i < HD_COUNT_OF(own->marks); i++)
-        hd_keep_mark(&archive, &own->marks[i]);
-    hd_keep_place(&archive, (const void *)count_call, 1);
-    return hd_archive_finish(&archive, &error);
-}
-
-static owner *make_owner(hd_sim *sim)
-{
-    owner *own = aligned_alloc(_Alignof(owner), sizeof *own);
-    MUST(own && sim);
-    *own = (owner){.sim = sim};
-    return own;
-}
-
-static void destroy_owner(owner *own)
-{
-    for (size_t i = 0; i < HD_COUNT_OF(own->marks); i++)
-        hd_mark_release(own->marks[i]);
-    hd_sim_destroy(own->sim);
-    free(own);
-}
-
-static owner *make_successor(const owner *old, uint64_t *seed)
-{
-    const hd_config *config = hd_sim_config(old->sim);
-    hd_host_options host = {.threads = 1 + next_random(seed) % 3,
-                            .window = 1 + next_random(seed) % config->icnt_latency,
-                            .memory = 1 + next_random(seed) % HD_MEMORY_SHARDED,
-                            .simd = 1 + next_random(seed) % hd_simd_widest()};
-    return make_owner(hd_sim_create(config, &host, &error));
-}
-
-static void hop(journey *j)
-{
-    tape t = {.room = 1 + next_random(&j->seed) % (1 << 15)};
-    assert_false(keep_owner(j->own, &t, false)); /* which must do no harm */
-    t.room = t.bytes.count = 0;
-    MUST(keep_owner(j->own, &t, false));
-    owner *successor = make_successor(j->own, &j->seed);
-    destroy_owner(j->own);
-    j->own = successor;
-    MUST(keep_owner(successor, &t, true));
-    assert_int_equal(t.read, t.bytes.count);
-    free(t.bytes.items);
-    j->hops++;
-}
-
-static hd_run_result travel(journey *j)
-{
-    for (;;) {
-        hd_sim *sim = j->own->sim;
-        sim->pause_at = j->hop_cycles ? sim->now + 1 + next_random(&j->seed) % j->hop_cycles : 0;
-        hd_run_result result = hd_sim_run(sim, (hd_run_goal){0}, NULL);
-        if (j->hop_cycles)
-            hop(j);
-        if (result != HD_RUN_PAUSED)
-            return result;
-    }
-}
+enum { BLOCKS = 14, THREADS = 64, HOPS = 12 };
 
 /* The work */
 
@@ -170,16 +20,16 @@ static void load_module(owner *own)
     assert_non_null(file);
     hd_ptx_source source = {"keep_kernels.ptx", text, fread(text, 1, sizeof text, file)};
     fclose(file);
-    MUST(own->module = hd_module_load(own->sim, &source, 1, &error));
+    MUST(own->module = hd_module_load(own->sim, &source, 1, &journey_error));
 }
 
 static void launch(owner *own, unsigned stream, const char *name, uint64_t words, uint32_t blocks)
 {
-    hd_launch wanted = {.kernel = hd_module_kernel(own->module, name, &error),
+    hd_launch wanted = {.kernel = hd_module_kernel(own->module, name, &journey_error),
                         .grid = {blocks, 1, 1},
                         .block = {THREADS, 1, 1},
                         .params = (void *[]){&words, &own->texture}};
-    MUST(wanted.kernel && hd_stream_launch(own->streams[stream], &wanted, &error));
+    MUST(wanted.kernel && hd_stream_launch(own->streams[stream], &wanted, &journey_error));
 }
 
 static owner *set_up(const hd_plugin *plugin, const char *settings)
@@ -189,15 +39,15 @@ static owner *set_up(const hd_plugin *plugin, const char *settings)
     owner *own = make_owner(r.sim);
     hd_sim_count_pages(r.sim, NULL);
     own->words = r.address;
-    own->managed = hd_alloc(r.sim, HD_ALLOC_MANAGED, sizeof own->mapped, &error);
-    own->mapped_at = hd_map(r.sim, own->mapped, sizeof own->mapped, &error);
+    own->managed = hd_alloc(r.sim, HD_ALLOC_MANAGED, sizeof own->mapped, &journey_error);
+    own->mapped_at = hd_map(r.sim, own->mapped, sizeof own->mapped, &journey_error);
     own->streams[0] = r.stream;
-    own->streams[1] = hd_stream_create(r.sim, -1, &error);
+    own->streams[1] = hd_stream_create(r.sim, -1, &journey_error);
     hd_texture texture = {.texels = {.format = {HD_TEXEL_UNSIGNED, 4, 1},
                                      .size = {32, 64, 1},
                                      .levels = {{r.address + 1024, 128, 0}}},
                           .sampler = {.as_fraction = true, .blends_texels = true}};
-    own->texture = hd_texture_create(r.sim, &texture, &error);
+    own->texture = hd_texture_create(r.sim, &texture, &journey_error);
     MUST(own->managed && own->mapped_at && own->streams[1] && own->texture);
     load_module(own);
     return own;
@@ -212,18 +62,19 @@ static void queue_work(owner *own)
     hd_region words = {.address = own->words + 1024};
     hd_extent extent = {sizeof first, 1, 1};
     launch(own, 1, "scatter", own->words, BLOCKS);
-    MUST(hd_stream_copy(streams[0], words, (hd_region){.host = first}, extent, true, &error));
+    MUST(hd_stream_copy(streams[0], words, (hd_region){.host = first}, extent, true,
+                        &journey_error));
     launch(own, 0, "gather", own->words, BLOCKS);
     launch(own, 0, "serve", own->mapped_at, 2);
-    MUST(own->marks[0] = hd_stream_mark(streams[0], &error));
+    MUST(own->marks[0] = hd_stream_mark(streams[0], &journey_error));
     launch(own, 1, "serve", own->managed, 1);
-    MUST(hd_stream_await(streams[1], own->marks[0], &error));
-    MUST(
-        hd_stream_copy(streams[1], (hd_region){.host = own->copied}, words, extent, false, &error));
-    MUST(hd_stream_fill(streams[1], words, extent, 0x1234, 2, &error));
-    MUST(hd_stream_call(streams[1], count_call, own, &error));
+    MUST(hd_stream_await(streams[1], own->marks[0], &journey_error));
+    MUST(hd_stream_copy(streams[1], (hd_region){.host = own->copied}, words, extent, false,
+                        &journey_error));
+    MUST(hd_stream_fill(streams[1], words, extent, 0x1234, 2, &journey_error));
+    MUST(hd_stream_call(streams[1], count_call, own, &journey_error));
     launch(own, 1, "gather", own->words, BLOCKS);
-    MUST(own->marks[1] = hd_stream_mark(streams[1], &error));
+    MUST(own->marks[1] = hd_stream_mark(streams[1], &journey_error));
     launch(own, 0, "scatter", own->words, BLOCKS / 2);
 }
 
@@ -257,7 +108,7 @@ static void add_results(hd_hash *hash, const hd_sim *sim)
     }
     for (uint32_t cu = 0; sim->config.tlb_mode && cu < sim->config.gpu_cus; cu++) {
         size_t count = 0;
-        hd_page_count *rows = hd_sim_page_counts(sim, cu, &count, &error);
+        hd_page_count *rows = hd_sim_page_counts(sim, cu, &count, &journey_error);
         MUST(rows);
         hd_hash_add(hash, rows, count * sizeof *rows);
         free(rows);
@@ -297,7 +148,7 @@ static hd_digest outcome_of(const owner *own)
     for (size_t i = 0; i < HD_COUNT_OF(own->marks); i++)
         hd_hash_add_number(&hash, own->marks[i]->cycle);
     const uint64_t addresses[] = {own->words, own->managed,
-                                  hd_module_variable(own->module, "cleared", NULL, &error)};
+                                  hd_module_variable(own->module, "cleared", NULL, &journey_error)};
     for (size_t i = 0; i < HD_COUNT_OF(addresses); i++) {
         hd_allocation found = {0};
         MUST(hd_find_allocation(own->sim, addresses[i], &found));
@@ -316,7 +167,7 @@ static void run_plainly(journey *j)
 
 static void run_profiled(journey *j)
 {
-    MUST(hd_sim_gather_profile(j->own->sim, &error));
+    MUST(hd_sim_gather_profile(j->own->sim, &journey_error));
     run_plainly(j);
 }
 
@@ -370,7 +221,7 @@ static hd_focus focus;
 
 static void run_in_focus(journey *j)
 {
-    MUST(hd_sim_set_focus(j->own->sim, &focus, &error));
+    MUST(hd_sim_set_focus(j->own->sim, &focus, &journey_error));
     for (int i = 0; focus.sample_interval && i < 24; i++)
         launch(j->own, 0, "gather", j->own->words, 3);
     run_plainly(j);
@@ -393,9 +244,9 @@ static void run_after_a_fault(journey *j)
     launch(j->own, 0, "scatter", j->own->words, BLOCKS);
     launch(j->own, 1, "fault", j->own->words, 1);
     assert_int_equal(travel(j), HD_RUN_FAILED);
-    assert_int_equal(hd_sim_run(j->own->sim, (hd_run_goal){0}, &error), HD_RUN_FAILED);
-    assert_int_equal(error.status, HD_ERR_MISALIGNED);
-    MUST(hd_sim_reset(j->own->sim, &error));
+    assert_int_equal(hd_sim_run(j->own->sim, (hd_run_goal){0}, &journey_error), HD_RUN_FAILED);
+    assert_int_equal(journey_error.status, HD_ERR_MISALIGNED);
+    MUST(hd_sim_reset(j->own->sim, &journey_error));
     hd_module_unload(j->own->module);
     load_module(j->own);
     run_plainly(j);
@@ -436,7 +287,8 @@ static void a_plugin_goes_on_unless_it_holds_a_pointer(void **state)
     run_plainly(&j);
     tape t = {0};
     assert_false(keep_owner(j.own, &t, false));
-    assert_contains(error.message, "l1.replacement=turns holds a pointer, at byte 8 of its state");
+    assert_contains(journey_error.message,
+                    "l1.replacement=turns holds a pointer, at byte 8 of its state");
     free(t.bytes.items);
     destroy_owner(j.own);
 }
@@ -444,9 +296,9 @@ static void a_plugin_goes_on_unless_it_holds_a_pointer(void **state)
 static owner *stop_inside_kernels(const char *settings)
 {
     owner *own = set_up(NULL, settings);
-    MUST(hd_sim_gather_profile(own->sim, &error));
+    MUST(hd_sim_gather_profile(own->sim, &journey_error));
     queue_work(own);
-    MUST(hd_sim_run(own->sim, (hd_run_goal){.cycles = 800}, &error) == HD_RUN_PAUSED);
+    MUST(hd_sim_run(own->sim, (hd_run_goal){.cycles = 800}, &journey_error) == HD_RUN_PAUSED);
     assert_true(own->sim->running);
     return own;
 }
@@ -458,8 +310,8 @@ static void memory_that_was_never_written_takes_no_space(void **state)
     tape before = {0}, after = {0};
     MUST(keep_owner(own, &before, false));
     hd_allocation large = {0};
-    MUST(
-        hd_find_allocation(own->sim, hd_alloc(own->sim, HD_ALLOC_DEVICE, 1 << 30, &error), &large));
+    MUST(hd_find_allocation(own->sim, hd_alloc(own->sim, HD_ALLOC_DEVICE, 1 << 30, &journey_error),
+                            &large));
     ((char *)large.host)[1 << 29] = 1;
     MUST(keep_owner(own, &after, false));
     assert_in_range(after.bytes.count - before.bytes.count, 1, 1 << 17);
@@ -474,10 +326,11 @@ static void a_copy_into_memory_that_is_not_saved_is_refused(void **state)
     owner *own = stop_inside_kernels("gpu.cus=2" BRISK);
     static uint32_t elsewhere;
     MUST(hd_stream_copy(own->streams[0], (hd_region){.host = &elsewhere},
-                        (hd_region){.address = own->words}, (hd_extent){4, 1, 1}, false, &error));
+                        (hd_region){.address = own->words}, (hd_extent){4, 1, 1}, false,
+                        &journey_error));
     tape t = {0};
     assert_false(keep_owner(own, &t, false));
-    assert_contains(error.message, "transfer.to.first points to memory that is not saved");
+    assert_contains(journey_error.message, "transfer.to.first points to memory that is not saved");
     free(t.bytes.items);
     destroy_owner(own);
 }
@@ -492,11 +345,11 @@ static void a_restore_that_fails_anywhere_can_be_cleared_away(void **state)
     hd_config config = *hd_sim_config(own->sim);
     destroy_owner(own);
     for (size_t whole = t.bytes.count, kept = 0; kept < whole; kept += kept / 4 + 100) {
-        own = make_owner(hd_sim_create(&config, &(hd_host_options){.threads = 1}, &error));
+        own = make_owner(hd_sim_create(&config, &(hd_host_options){.threads = 1}, &journey_error));
         t.bytes.count = kept + kept / 4 + 100 < whole ? kept : whole - 1;
         t.read = 0;
         assert_false(keep_owner(own, &t, true));
-        assert_string_equal(error.message, "the tape ends");
+        assert_string_equal(journey_error.message, "the tape ends");
         hd_sim_forget_work(own->sim);
         destroy_owner(own);
     }
