@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "base/pages.h"
 
@@ -10,9 +11,12 @@
 
 enum {
     PAGE_BYTES = 4 << 10,
-    READ_AHEAD_BYTES = 1 << 20, /* a written page brings its written neighbours, as one write */
-    BLOCK_BYTES = 64,           /* a write ends at a block that is unchanged */
-    WORD_BYTES = 4,             /* and has whole words, in case another GPU left other values */
+    /* A written page brings its written neighbours, as one write: more if the GPU is streaming. */
+    NEAR_BYTES = 16 << 10,
+    FAR_BYTES = 1 << 20,
+    HUGE_PAGE_BYTES = 2 << 20,
+    BLOCK_BYTES = 64, /* a write ends at a block that is unchanged */
+    WORD_BYTES = 4,   /* and has whole words, in case another GPU left other values */
     /* A line's stamp is the tick in which it was last compared, and these. */
     BUSY = 1,
     TWINNED = 2,
@@ -137,16 +141,34 @@ static bool has_early_writes(const hd_mirror *mirror, uint64_t address)
            differs(mirror, (hd_range){address, address + PAGE_BYTES});
 }
 
+/* Huge pages pay where the copy is used densely. It is only advice, so failure is benign. */
+static void expect_dense_use(const hd_mirror *mirror, hd_range range)
+{
+    uint64_t first = hd_round_up(range.first, HUGE_PAGE_BYTES),
+             end = range.end & -(uint64_t)HUGE_PAGE_BYTES;
+    if (first < end)
+        madvise(hd_mirror_at(mirror, first), end - first, MADV_HUGEPAGE);
+}
+
+static uint64_t reach_of_reading(const hd_mirror *mirror, uint64_t address)
+{
+    uint64_t first = address & -(uint64_t)NEAR_BYTES;
+    return first > HD_HOST_VISIBLE_BASE && is_current(mirror, first - 1) ? FAR_BYTES : NEAR_BYTES;
+}
+
 static HD_NOINLINE void open_page(hd_mirror *mirror, uint64_t address)
 {
     hd_range pages = {address & -(uint64_t)PAGE_BYTES, (address | (PAGE_BYTES - 1)) + 1};
     pthread_mutex_lock(&mirror->lock);
     if (has_early_writes(mirror, pages.first)) {
-        while (pages.first % READ_AHEAD_BYTES && has_early_writes(mirror, pages.first - PAGE_BYTES))
+        uint64_t reach = reach_of_reading(mirror, address);
+        while (pages.first % reach && has_early_writes(mirror, pages.first - PAGE_BYTES))
             pages.first -= PAGE_BYTES;
-        while (pages.end % READ_AHEAD_BYTES && has_early_writes(mirror, pages.end))
+        while (pages.end % reach && has_early_writes(mirror, pages.end))
             pages.end += PAGE_BYTES;
         take_writes(mirror, pages, true);
+        if (pages.end - pages.first == FAR_BYTES)
+            expect_dense_use(mirror, (hd_range){pages.end, pages.end + 2 * HUGE_PAGE_BYTES});
     }
     make_current(mirror, pages);
     pthread_mutex_unlock(&mirror->lock);
@@ -240,6 +262,7 @@ void hd_mirror_write_back(hd_mirror *mirror)
 
 void hd_mirror_scan(hd_mirror *mirror, hd_range range)
 {
+    expect_dense_use(mirror, range);
     for (uint64_t at = range.first & -(uint64_t)PAGE_BYTES; at < range.end; at += PAGE_BYTES) {
         hd_range pages = {at, at};
         while (pages.end < range.end && !is_current(mirror, pages.end))
@@ -274,6 +297,7 @@ void hd_mirror_will_read(hd_mirror *mirror, hd_range range)
 
 void hd_mirror_will_overwrite(hd_mirror *mirror, hd_range range)
 {
+    expect_dense_use(mirror, range);
     hd_mirror_will_read(mirror, (hd_range){range.first, range.first + 1});
     hd_mirror_will_read(mirror, (hd_range){range.end - 1, range.end});
     for (uint64_t at = range.first; at < range.end; at += HD_LINE_BYTES)
@@ -324,7 +348,7 @@ void hd_mirror_next_tick(hd_mirror *mirror)
 hd_mirror *hd_mirror_create(hd_device_memory *memory, hd_mirror_listener *listener, void *context)
 {
     hd_mirror *mirror = malloc(sizeof *mirror);
-    tables *reserved = mirror ? hd_pages_reserve(NULL, sizeof *reserved, true) : NULL;
+    tables *reserved = mirror ? hd_pages_reserve(NULL, sizeof *reserved, false) : NULL;
     if (!reserved) {
         free(mirror);
         return NULL;

@@ -131,6 +131,8 @@ bool hd_play_check(hd_replay *replay, hd_record *step)
 
 /* ---- Copies and fills */
 
+#define MOST_COPIED_BYTES (UINT64_C(1) << 40)
+
 typedef struct {
     hd_side side;
     hd_region region; /* by address */
@@ -187,8 +189,9 @@ bool hd_play_transfer(hd_replay *replay, hd_record *step)
     transfer_step taken = take_transfer(step);
     hd_extent extent = taken.extent;
     hd_region to, from;
-    if (!stream || step->broken || !extent.bytes || !extent.rows || !extent.slices)
-        return hd_replay_malformed(replay, "copies nothing");
+    if (!stream || step->broken || !extent.bytes || !extent.rows || !extent.slices ||
+        MOST_COPIED_BYTES / extent.rows / extent.slices < extent.bytes)
+        return hd_replay_malformed(replay, "copies nothing, or more than 1 TiB");
     if (!find_region(replay, taken.to, extent, &to) ||
         !find_region(replay, taken.from, extent, &from))
         return false;

@@ -48,12 +48,13 @@ static void write_all(hd_writer *writer, const void *bytes, size_t count)
     }
 }
 
-/* The program that is being recorded may have closed the descriptor, and opened something else. */
+/* The program that is being recorded may have closed the descriptor, and opened something else.
+ * That may even have the number of a nameless file, but it has a name. */
 static bool has_its_file(hd_writer *writer)
 {
     struct stat now;
     if (fstat(fileno(writer->output.file), &now) == 0 && now.st_dev == writer->identity.st_dev &&
-        now.st_ino == writer->identity.st_ino)
+        now.st_ino == writer->identity.st_ino && !(writer->nameless && now.st_nlink))
         return true;
     cannot_write(writer, EBADF);
     return false;

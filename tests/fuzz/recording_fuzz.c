@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "replay/chunk.h"
@@ -116,22 +117,33 @@ static void replay_briefly(hd_recording *recording, const hd_config *config)
     hd_sim_destroy(sim);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+/* The same for every input, and quick to make: huge pages would take most of the time. */
+static const hd_config *small_gpu(void)
 {
     static const char *const small[][2] = {
-        {"gpu.cus", "2"}, {"gpu.memory_mib", "64"}, {"l2.slices", "2"}, {"l2.size_kib", "64"}};
+        {"gpu.cus", "2"},      {"gpu.memory_mib", "64"},     {"l2.slices", "2"},
+        {"l2.size_kib", "64"}, {"gpu.launch_cycles", "100"}, {"gpu.copy_cycles", "100"}};
+    static hd_config *config;
+    if (config)
+        return config;
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    config = hd_config_create(NULL, NULL);
+    for (size_t i = 0; i < HD_COUNT_OF(small); i++)
+        if (!config || !hd_config_set(config, small[i][0], small[i][1], NULL))
+            abort();
+    return config;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
     hd_error err = {0};
     scratch file = scratch_with(data, size);
     hd_recording *recording = hd_recording_open(file.path, &err);
     close(file.descriptor);
     if (!recording != (err.status != HD_OK))
         abort();
-    hd_config *config = recording && is_modest(recording) ? hd_config_create(NULL, NULL) : NULL;
-    for (size_t i = 0; config && i < HD_COUNT_OF(small); i++)
-        hd_config_set(config, small[i][0], small[i][1], NULL);
-    if (config)
-        replay_briefly(recording, config);
-    hd_config_destroy(config);
+    if (recording && is_modest(recording))
+        replay_briefly(recording, small_gpu());
     hd_recording_close(recording);
     return 0;
 }
