@@ -162,7 +162,9 @@ static int conclude(const session *self, const char *against)
     const trial *first = self->trials, *wrong = NULL, *odd = NULL;
     for (const trial *result = first + self->count; result-- > first;) {
         wrong = judge(self, result) ? result : wrong;
-        odd = has_same_digest(result, first) ? odd : result;
+        bool agrees = has_same_digest(result, first) &&
+                      result->verdict.data_differences == first->verdict.data_differences;
+        odd = agrees ? odd : result;
     }
     if (wrong)
         explain(self, wrong);

@@ -112,6 +112,8 @@ static void a_full_disk_leaves_the_earlier_file_whole(void **state)
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){room, before.rlim_max});
         uint64_t managed = studio_alloc(s, HD_ALLOC_MANAGED, NOISE_BYTES);
         uint32_t *words = memcpy(studio_words(s, managed), noise, NOISE_BYTES), first = words[0];
+        hd_region device = {.address = studio_alloc(s, HD_ALLOC_DEVICE, NOISE_BYTES)};
+        studio_copy(s, 0, device, (hd_region){.address = managed}, NOISE_BYTES);
         for (int round = 0; round < 2; round++) {
             studio_launch(s, 0, MIX, managed, managed, 1, 1);
             studio_wait_for_all(s);
