@@ -14,15 +14,15 @@ enum {
 
 static hd_ff_block *take_memory(hd_ff_worker *worker, size_t bytes)
 {
-    while (worker->spare) {
-        hd_ff_block *block = worker->spare;
+    hd_ff_block *block = worker->spare;
+    if (block) {
         worker->spare = block->next;
         worker->spare_bytes -= block->bytes;
         if (block->bytes >= bytes)
             return block;
         free(block);
     }
-    hd_ff_block *block = aligned_alloc(HD_HOST_LINE, bytes);
+    block = aligned_alloc(HD_HOST_LINE, bytes);
     if (block) {
         block->bytes = bytes;
         block->fresh_for = 0;

@@ -53,7 +53,13 @@ static bool branch(const stop *at)
             raise_at(at, HD_ERR_ILLEGAL_INSTRUCTION, wild);
         return true;
     }
-    hd_wave_branch(at->wave, at->split, at->active, at->worker->context->rejoin_patience);
+    unsigned peeled = at->wave->split_count;
+    if (hd_wave_branch(at->wave, at->split, at->active, at->worker->context->rejoin_patience)) {
+        /* The taken lanes go first and are not caught up with, as they seldom are when timed. */
+        hd_split others = *at->split;
+        *at->split = at->wave->splits[peeled];
+        at->wave->splits[peeled] = others;
+    }
     if (!at->active || !(at->op->flags & (HD_FLAG_CLOSES_WAIT_LOOP | HD_FLAG_POLLS)))
         return true;
     if (at->op->flags & HD_FLAG_CLOSES_WAIT_LOOP) {

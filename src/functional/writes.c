@@ -61,6 +61,8 @@ static HD_ALWAYS_INLINE void copy_bytes(uint8_t *to, const uint8_t *from, size_t
         memcpy(to, from, 4);
     else if (bytes == 8)
         memcpy(to, from, 8);
+    else if (bytes == 64)
+        memcpy(to, from, 64);
     else
         memcpy(to, from, bytes);
 }

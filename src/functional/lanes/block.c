@@ -11,9 +11,8 @@ static uint32_t gang_pc(const hd_ff_block *block, uint64_t able, unsigned number
     if (!(able >> number & 1))
         return HD_NO_PC;
     const hd_wave *wave = &block->waves[number].wave;
-    bool is_whole = wave->split_count == 1 && wave->splits->lanes == UINT32_MAX &&
-                    wave->splits->state == HD_SPLIT_RUNNING && !wave->used_joins &&
-                    wave->warps == 1;
+    bool is_whole = wave->split_count == 1 && wave->splits->state == HD_SPLIT_RUNNING &&
+                    !wave->used_joins && wave->warps == 1;
     return is_whole ? wave->splits->pc : HD_NO_PC;
 }
 

@@ -8,38 +8,53 @@ enum { CACHED_FRAME_BYTES = 32 << 10, FEWEST_BATCHED = 4 };
 /* The runner stands at the first wave. */
 typedef struct {
     hd_runner *r;
-    unsigned first, count;
+    uint16_t first, count;
+    bool full; /* no lane has exited */
 } gang;
 
-/* The lanes that pass the op's guard in all of the waves, and in any. */
+static HD_ALWAYS_INLINE gang part_of(gang g, unsigned skipped, unsigned count)
+{
+    return (gang){g.r, g.first + skipped, count, g.full};
+}
+
+static HD_ALWAYS_INLINE uint32_t live_in(gang g, unsigned i)
+{
+    return g.full ? UINT32_MAX : (uint32_t)g.r->block->waves[g.first + i].wave.live;
+}
+
+/* The lanes of one of the waves that pass the op's guard. */
+static HD_ALWAYS_INLINE uint32_t active_in(gang g, unsigned i, const hd_ff_op *op)
+{
+    const char *frame = g.r->banks[0][HD_BANK_FRAME] + i * g.r->strides[HD_BANK_FRAME];
+    return live_in(g, i) & (op->guarded ? hd_guard_of(op, frame) : UINT32_MAX);
+}
+
 typedef struct {
-    uint32_t all, any;
+    bool all, any; /* of the gang's lanes pass a guard */
 } verdict;
 
 static HD_ALWAYS_INLINE verdict poll_guard(gang g, const hd_ff_op *op)
 {
-    verdict lanes = {UINT32_MAX, op->guarded ? 0 : UINT32_MAX};
+    if (!op->guarded)
+        return (verdict){true, true};
+    uint32_t passing = 0, failing = 0;
     const char *frame = g.r->banks[0][HD_BANK_FRAME];
-    for (unsigned i = 0; op->guarded && i < g.count; i++, frame += g.r->strides[HD_BANK_FRAME]) {
-        lanes.all &= hd_guard_of(op, frame);
-        lanes.any |= hd_guard_of(op, frame);
+    for (unsigned i = 0; i < g.count; i++, frame += g.r->strides[HD_BANK_FRAME]) {
+        passing |= live_in(g, i) & hd_guard_of(op, frame);
+        failing |= live_in(g, i) & ~hd_guard_of(op, frame);
     }
-    return lanes;
+    return (verdict){!failing, passing != 0};
 }
 
 /* Runs the op for the waves from `begin` up to `end`, one by one. Returns false after a fault. */
 static HD_NOINLINE bool run_apart(gang g, const hd_ff_op *op, unsigned begin, unsigned end)
 {
     hd_runner *r = g.r;
-    const char *frame = r->banks[0][HD_BANK_FRAME];
     bool ok = true;
     for (unsigned i = begin; ok && i < end; i++) {
-        uint32_t lanes =
-            op->guarded ? hd_guard_of(op, frame + i * r->strides[HD_BANK_FRAME]) : UINT32_MAX;
-        if (!lanes)
-            continue;
         hd_turn_to_wave(r, g.first + i, 1);
-        ok = HD_SIMD(hd_ff_run_op)(r, op, 0, lanes);
+        uint32_t lanes = active_in(part_of(g, i, 1), 0, op);
+        ok = !lanes || HD_SIMD(hd_ff_run_op)(r, op, 0, lanes);
     }
     hd_turn_to_wave(r, g.first, 1);
     return ok;
@@ -129,7 +144,7 @@ static HD_ALWAYS_INLINE bool run_together(gang g, const hd_ff_op *op)
         return true;
     }
     mover *move = movers[op->kind];
-    if (!move)
+    if (!move || !g.full)
         return run_apart(g, op, 0, g.count);
     for (unsigned i = 0; i < g.count && (i = move(g, op, i)) < g.count; i++) {
         if (!run_apart(g, op, i, i + 1))
@@ -141,14 +156,12 @@ static HD_ALWAYS_INLINE bool run_together(gang g, const hd_ff_op *op)
 /* Under a guard, the leading waves often pass whole, and the last ones not at all. */
 static bool run_guarded(gang g, const hd_ff_op *op)
 {
-    const char *frame = g.r->banks[0][HD_BANK_FRAME];
-    size_t stride = g.r->strides[HD_BANK_FRAME];
     unsigned whole = 0, end = g.count;
-    while (whole < end && hd_guard_of(op, frame + whole * stride) == UINT32_MAX)
+    while (whole < end && active_in(g, whole, op) == live_in(g, whole))
         whole++;
-    while (whole < end && !hd_guard_of(op, frame + (end - 1) * stride))
+    while (whole < end && !active_in(g, end - 1, op))
         end--;
-    return (!whole || run_together((gang){g.r, g.first, whole}, op)) &&
+    return (!whole || run_together(part_of(g, 0, whole), op)) &&
            (whole == end || run_apart(g, op, whole, end));
 }
 
@@ -171,7 +184,7 @@ static bool run_in_parts(gang g, unsigned most, const hd_ff_op *op, const hd_ff_
     bool ok = true;
     for (unsigned done = 0; ok && done < g.count; done += most) {
         hd_turn_to_wave(g.r, g.first + done, 1);
-        ok = run_stretch((gang){g.r, g.first + done, hd_min(most, g.count - done)}, op, end);
+        ok = run_stretch(part_of(g, done, hd_min(most, g.count - done)), op, end);
     }
     hd_turn_to_wave(g.r, g.first, 1);
     return ok;
@@ -209,6 +222,20 @@ static void exit_together(gang g)
         hd_end_wave(block, &block->waves[g.first + i].wave, 1);
 }
 
+/* Lanes that exit where nobody waits for them just go. Returns false for any other op. */
+static bool exit_alone(gang g, unsigned i, const hd_ff_op *op)
+{
+    hd_ff_block *block = g.r->block;
+    if (op->kind != HD_FF_EXIT || block->block.used_barriers)
+        return false;
+    hd_wave *wave = &block->waves[g.first + i].wave;
+    hd_wave_exit(wave, wave->splits, active_in(g, i, op));
+    hd_split_jump(wave->splits, wave->splits->pc + 1);
+    if (!wave->live)
+        hd_end_wave(block, wave, 1);
+    return g.r->worker->tally.progressed = true;
+}
+
 /* Each wave does the op by itself. */
 static void part_at(gang g, uint32_t pc)
 {
@@ -216,7 +243,8 @@ static void part_at(gang g, uint32_t pc)
     stand_at(g, pc);
     for (unsigned i = g.first; i < g.first + g.count && !r->worker->stopped; i++) {
         hd_wave *wave = &r->block->waves[i].wave;
-        hd_ff_control(r->worker, r->block, wave, wave->splits);
+        if (!exit_alone(g, i - g.first, &r->ops[pc]))
+            hd_ff_control(r->worker, r->block, wave, wave->splits);
         if (!wave->split_count ||
             (wave->split_count == 1 && wave->splits->state != HD_SPLIT_RUNNING))
             r->block->ready &= ~(1U << i);
@@ -229,17 +257,16 @@ static uint32_t pass_end(gang g, uint32_t pc)
     const hd_runner *r = g.r;
     const hd_ff_op *op = &r->ops[pc];
     verdict lanes = poll_guard(g, op);
-    bool all = lanes.all == UINT32_MAX;
     r->worker->tally.progressed |= op->progresses;
     if (!lanes.any || (op->kind == HD_FF_BARRIER && is_whole_block(g)))
         return pc + 1;
-    if (op->kind == HD_FF_BRANCH && all)
+    if (op->kind == HD_FF_BRANCH && lanes.all)
         return op->target;
-    if (op->kind == HD_FF_SHUFFLE) {
+    if (op->kind == HD_FF_SHUFFLE && g.full) {
         HD_SIMD(hd_ff_shuffle)(op, r->banks[0], g.count, r->strides[HD_BANK_FRAME]);
         return pc + 1;
     }
-    if (op->kind == HD_FF_EXIT && all && !r->block->block.used_barriers)
+    if (op->kind == HD_FF_EXIT && lanes.all && !r->block->block.used_barriers)
         exit_together(g);
     else
         part_at(g, pc);
@@ -248,7 +275,10 @@ static uint32_t pass_end(gang g, uint32_t pc)
 
 void HD_SIMD(hd_ff_run_gang)(hd_runner *r, unsigned first, unsigned count)
 {
-    gang g = {r, first, count};
+    uint64_t lanes = 0;
+    for (unsigned i = first; i < first + count; i++)
+        lanes += hd_count_bits(r->block->waves[i].wave.live);
+    gang g = {r, first, count, lanes == (uint64_t)count * HD_WARP_LANES};
     hd_turn_to_wave(r, first, 1);
     unsigned most = hd_max(CACHED_FRAME_BYTES / (r->wave->code->frame_bytes + 1), FEWEST_BATCHED);
     for (uint32_t pc = r->wave->splits->pc; pc != HD_NO_PC;) {
@@ -257,7 +287,7 @@ void HD_SIMD(hd_ff_run_gang)(hd_runner *r, unsigned first, unsigned count)
             return;
         }
         uint32_t end = r->ops[pc].end;
-        hd_count_stretch(r, pc, end + 1, count, (uint64_t)count * HD_WARP_LANES);
+        hd_count_stretch(r, pc, end + 1, count, lanes);
         if (!run_in_parts(g, most, &r->ops[pc], &r->ops[end]))
             return;
         pc = pass_end(g, end);

@@ -25,7 +25,7 @@ bool HD_SIMD(hd_ff_run_op)(const hd_runner *r, const hd_ff_op *op, unsigned warp
 /* The wave, until it must wait or should give way. */
 void HD_SIMD(hd_ff_run_solo)(hd_runner *r, unsigned number);
 
-/* gang.c: so many neighbouring waves, each a whole warp in one split, all at one pc. Returns when
+/* gang.c: so many neighbouring waves, each one warp in one split, all at one pc. Returns when
  * they part or the turn is over. */
 void HD_SIMD(hd_ff_run_gang)(hd_runner *r, unsigned first, unsigned count);
 

@@ -205,6 +205,11 @@ static HD_ALWAYS_INLINE bool hd_try_store_shared(hd_mover m, hd_shape shape, uin
 
 /* Global memory */
 
+/* scatter.c: lane i stores so many bytes of `packed` at at[i] in the site. The buffer has room. */
+void HD_SIMD(hd_ff_store_runs)(hd_writes *writes, unsigned span, const hd_ff_site *site,
+                               const uint32_t *at, uint32_t lanes, const uint8_t *packed,
+                               unsigned bytes);
+
 /* Whether each active lane's address is origin + lane * stride. */
 static HD_ALWAYS_INLINE bool hd_steps_evenly(const uint64_t *addresses, uint32_t lanes,
                                              uint64_t origin, uint64_t stride)
@@ -264,6 +269,37 @@ static HD_ALWAYS_INLINE bool hd_try_load_evenly(hd_mover m, hd_shape shape, cons
     return true;
 }
 
+/* Fills `at` from the site's start, and returns whether all active lanes are aligned and inside. */
+static HD_ALWAYS_INLINE bool hd_check_global(hd_mover m, hd_shape shape, const hd_ff_site *site,
+                                             uint32_t *at)
+{
+    const uint64_t *addresses = m.addresses;
+    unsigned bytes = hd_shape_bytes(shape);
+    HD_ROW_ALIGNED uint32_t wrong[HD_WARP_LANES];
+    uint64_t start = site->first - (uint64_t)m.offset;
+    uint32_t last = hd_min(site->bytes - bytes, INT32_MAX), skew = site->first;
+    HD_FOR_EACH_LANE (lane) {
+        at[lane] = addresses[lane] - start;
+        wrong[lane] =
+            (uint32_t)((addresses[lane] - start) >> 32) | ((at[lane] + skew) & (bytes - 1));
+    }
+    return site->bytes >= bytes &&
+           !(m.lanes & HD_LANES_WHERE((wrong[lane] != 0) | (at[lane] > last)));
+}
+
+static HD_ALWAYS_INLINE bool hd_may_meet_writes(const hd_writes *writes, uint64_t start,
+                                                const uint32_t *at, uint32_t lanes, unsigned bytes)
+{
+    uint32_t least = UINT32_MAX, most = 0;
+    for (unsigned lane = 0; lane < HD_WARP_LANES; lane++) {
+        uint32_t active = hd_lane_flag(lanes, lane), low = at[lane] | ~active,
+                 high = at[lane] & active;
+        least = low < least ? low : least;
+        most = high > most ? high : most;
+    }
+    return hd_writes_near(writes, start + least, start + most + bytes);
+}
+
 /* `writes` is NULL if the CU has stored nothing at the site. */
 static HD_ALWAYS_INLINE bool hd_try_load_global(hd_mover m, hd_shape shape, const hd_ff_site *site,
                                                 const hd_writes *writes)
@@ -277,17 +313,9 @@ static HD_ALWAYS_INLINE bool hd_try_load_global(hd_mover m, hd_shape shape, cons
         hd_steps_evenly(addresses, m.lanes, addresses[first], 0))
         return hd_try_load_evenly(m, shape, site, writes, addresses[first] + offset, 0);
 
-    if (site->bytes < bytes || writes)
-        return false;
-    HD_ROW_ALIGNED uint32_t at[HD_WARP_LANES], wrong[HD_WARP_LANES];
-    uint64_t start = site->first - offset;
-    uint32_t last = hd_min(site->bytes - bytes, UINT32_MAX), skew = site->first;
-    HD_FOR_EACH_LANE (lane) {
-        at[lane] = addresses[lane] - start;
-        wrong[lane] =
-            (uint32_t)((addresses[lane] - start) >> 32) | ((at[lane] + skew) & (bytes - 1));
-    }
-    if (m.lanes & HD_LANES_WHERE((wrong[lane] != 0) | (at[lane] > last)))
+    HD_ROW_ALIGNED uint32_t at[HD_WARP_LANES];
+    if (!hd_check_global(m, shape, site, at) ||
+        (writes && hd_may_meet_writes(writes, site->first, at, m.lanes, bytes)))
         return false;
     hd_gather(m, shape, site->home, site->bytes, at);
     return true;
@@ -296,21 +324,30 @@ static HD_ALWAYS_INLINE bool hd_try_load_global(hd_mover m, hd_shape shape, cons
 static HD_ALWAYS_INLINE bool hd_try_store_global(hd_mover m, hd_shape shape, const hd_ff_site *site,
                                                  hd_writes *writes, unsigned span)
 {
-    const uint64_t *addresses = m.addresses;
-    unsigned bytes = hd_shape_bytes(shape), first = hd_first_bit(m.lanes);
-    unsigned length = hd_count_bits(m.lanes) * bytes;
-    uint64_t address = addresses[first] + (uint64_t)m.offset;
-    if (!hd_is_one_run(m.lanes) ||
-        !hd_steps_evenly(addresses, m.lanes, addresses[first] - first * bytes, bytes) ||
-        !hd_site_takes(site, address, length, shape) || !hd_writes_reserve(writes, HD_WARP_LANES))
-        return false;
     HD_ROW_ALIGNED uint8_t packed[HD_WARP_LANES * HD_MAX_ACCESS_BYTES];
     const uint8_t *from = (const uint8_t *)m.rows[0];
     if (shape.count > 1 || shape.size < 4) {
         hd_pack(m, shape, packed);
         from = packed;
     }
-    hd_writes_add(writes, span, address, site->home + (address - site->first), from + first * bytes,
-                  length);
+    if (!hd_writes_reserve(writes, HD_WARP_LANES))
+        return false;
+
+    const uint64_t *addresses = m.addresses;
+    unsigned bytes = hd_shape_bytes(shape), first = hd_first_bit(m.lanes);
+    if (HD_LIKELY(hd_is_one_run(m.lanes) &&
+                  hd_steps_evenly(addresses, m.lanes, addresses[first] - first * bytes, bytes))) {
+        unsigned length = hd_count_bits(m.lanes) * bytes;
+        uint64_t address = addresses[first] + (uint64_t)m.offset;
+        if (!hd_site_takes(site, address, length, shape))
+            return false;
+        hd_writes_add(writes, span, address, site->home + (address - site->first),
+                      from + first * bytes, length);
+        return true;
+    }
+    HD_ROW_ALIGNED uint32_t at[HD_WARP_LANES];
+    if (!hd_check_global(m, shape, site, at))
+        return false;
+    HD_SIMD(hd_ff_store_runs)(writes, span, site, at, m.lanes, from, bytes);
     return true;
 }
