@@ -18,9 +18,10 @@ static bool make_memory_pipe(hd_cu *cu, hd_arena *arena)
     cu->requests =
         HD_ARENA_NEW(arena, hd_request, config->icnt_credits + hd_cu_pipeline_requests(config));
     cu->loads = HD_ARENA_NEW(arena, hd_load, loads);
+    cu->misses = HD_ARENA_NEW(arena, hd_miss, loads);
     cu->waiters = HD_ARENA_NEW(arena, hd_waiter, waiters);
     cu->inbox = HD_ARENA_NEW(arena, hd_message, hd_most_replies(cu->fabric->shape));
-    return cu->requests && cu->loads && cu->waiters && cu->inbox &&
+    return cu->requests && cu->loads && cu->misses && cu->waiters && cu->inbox &&
            hd_pool_init(&cu->credits, config->icnt_credits, arena) &&
            hd_pool_init(&cu->load_pool, loads, arena) &&
            hd_pool_init(&cu->waiter_pool, waiters, arena) &&

@@ -46,7 +46,7 @@ uint32_t hd_cluster_cus(const hd_config *config);
 
 /* Prepares for a step by preloading what it will touch. Each stage, from 0 up, reads what the one
  * before has preloaded, so other work should come between them. They also collect the mail. */
-enum { HD_CU_STAGES = 5 };
+enum { HD_CU_STAGES = 6 };
 void hd_cu_look_ahead(hd_cu *cu, unsigned stage, hd_cycle end, bool has_mail);
 
 /* For a plain CU. Simulates the cycles before `end`, and returns the next in which it has anything

@@ -60,16 +60,17 @@ void hd_cu_finish_load(hd_cu *cu, uint16_t index)
         ready = hd_max(load->ready, ready + 1);
         finish(cu, &load->access, ready);
         hd_pool_return(&cu->load_pool, index);
-        index = cu->oldest_miss = load->younger;
-    } while (index != HD_NONE && !cu->loads[index].outstanding);
+        index = cu->oldest_miss = cu->misses[index].younger;
+    } while (index != HD_NONE && !cu->misses[index].outstanding);
 }
 
-static HD_ALWAYS_INLINE void queue_miss(hd_cu *cu, uint16_t index)
+static HD_ALWAYS_INLINE void queue_miss(hd_cu *cu, uint16_t index, unsigned slot)
 {
-    cu->loads[index].younger = HD_NONE;
+    /* One reference is the job's own. */
+    cu->misses[index] = (hd_miss){.outstanding = 2, .younger = HD_NONE, .wave = slot};
     if (cu->config->l1_miss_order != HD_MISS_ORDER_FIFO)
         return;
-    *(cu->oldest_miss == HD_NONE ? &cu->oldest_miss : &cu->loads[cu->newest_miss].younger) = index;
+    *(cu->oldest_miss == HD_NONE ? &cu->oldest_miss : &cu->misses[cu->newest_miss].younger) = index;
     cu->newest_miss = index;
 }
 
@@ -101,11 +102,10 @@ static HD_ALWAYS_INLINE uint16_t wait_once_more(hd_cu *cu, hd_job *job)
         load->access = job->access;
         load->offsets = job->lines.offsets;
         load->ready = 0;
-        load->outstanding = 2; /* one is the job's own */
-        queue_miss(cu, job->load);
+        queue_miss(cu, job->load, job->access.wave->wave.slot);
         hd_preload(&cu->loads[hd_pool_peek(&cu->load_pool)], sizeof *load);
     } else {
-        cu->loads[job->load].outstanding++;
+        cu->misses[job->load].outstanding++;
     }
     cu->free_waiters--;
     return job->load;
@@ -131,7 +131,6 @@ static HD_ALWAYS_INLINE hd_packet *new_packet(hd_cu *cu, hd_job *job, uint32_t l
     request->pc = job->access.pc;
     request->flight = job->access.flight;
     request->sender = (hd_waiter){waiting, waiting ? wait_once_more(cu, job) : HD_NONE, HD_NONE};
-    request->wave = waiting ? job->access.wave->wave.slot : 0;
     hd_packet *packet = hd_fabric_packet(cu->fabric, cu->index, index);
     packet->line = line;
     packet->kind = job->access.kind;

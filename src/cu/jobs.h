@@ -25,10 +25,16 @@ typedef struct {
 typedef struct {
     hd_access access;
     hd_cycle ready;
-    uint16_t outstanding;
-    uint16_t younger; /* the next in the L1's queue of misses */
     hd_offsets offsets;
 } hd_load;
+
+/* Its place in the L1's queue of misses. These lie apart, so that many share a host line. */
+typedef struct {
+    uint16_t outstanding; /* references */
+    uint16_t younger;
+    uint16_t arriving; /* these two are for preloading: replies that are due, and its wave's slot */
+    uint16_t wave;
+} hd_miss;
 
 /* Lanes of a load that a packet will serve. */
 typedef struct {
@@ -45,7 +51,6 @@ typedef struct {
     hd_waiter sender; /* its `next` is the newest of those that have joined it */
     uint16_t flight;  /* of a queued access, which gives its sequence number */
     uint16_t older_store, newer_store;
-    uint8_t wave; /* the sender's slot, for preloading */
 } hd_request;
 
 /* A global access on its way through the L1. Nearly always that takes no host time; when it runs

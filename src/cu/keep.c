@@ -80,6 +80,7 @@ static void keep_memory_pipe(hd_archive *archive, hd_cu *cu)
     hd_keep_pool(archive, &cu->waiter_pool);
     HD_KEEP_ITEMS(archive, cu->requests,
                   cu->config->icnt_credits + hd_cu_pipeline_requests(cu->config));
+    HD_KEEP_ITEMS(archive, cu->misses, cu->load_pool.fresh);
     HD_KEEP_ITEMS(archive, cu->waiters, cu->waiter_pool.fresh);
     HD_KEEP_ITEMS(archive, cu->inbox, cu->inbox_end);
     for (hd_load *load = cu->loads; load < cu->loads + cu->load_pool.fresh; load++)
@@ -128,9 +129,9 @@ void hd_keep_cu(hd_archive *archive, hd_cu *cu, hd_arena *arena)
             HD_APART(cu->shares), HD_APART(cu->wave_rooms), HD_APART(cu->block_rooms),
             HD_APART(cu->l1), HD_APART(cu->constant_cache), HD_APART(cu->credits),
             HD_APART(cu->load_pool), HD_APART(cu->waiter_pool), HD_APART(cu->requests),
-            HD_APART(cu->loads), HD_APART(cu->waiters), HD_APART(cu->inbox), HD_APART(cu->jobs),
-            HD_APART(cu->texture_unit), HD_APART(cu->pipeline), HD_APART(cu->lds),
-            HD_APART(cu->fetcher));
+            HD_APART(cu->loads), HD_APART(cu->misses), HD_APART(cu->waiters), HD_APART(cu->inbox),
+            HD_APART(cu->jobs), HD_APART(cu->texture_unit), HD_APART(cu->pipeline),
+            HD_APART(cu->lds), HD_APART(cu->fetcher));
     for (uint32_t kernel = 0; kernel < cu->config->gpu_concurrent_kernels; kernel++)
         keep_share(archive, cu, &cu->shares[kernel], arena);
     keep_tenants(archive, cu, arena);

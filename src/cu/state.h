@@ -44,6 +44,15 @@ typedef struct {
     hd_cycle free; /* its issue slot and its bus */
 } hd_memory_unit;
 
+enum { HD_MOST_FORESEEN = 58 };
+
+/* What one stage of preloading tells the next. */
+typedef struct {
+    uint64_t waves;
+    uint32_t count;
+    uint16_t packets[HD_MOST_FORESEEN];
+} hd_foreseen;
+
 enum { HD_USED_SHARED = 1, HD_USED_GLOBAL = 2 };
 
 typedef struct hd_pipeline hd_pipeline;
@@ -56,7 +65,6 @@ struct hd_cu {
     hd_cycle next; /* the next cycle with anything to do, mail aside */
     hd_cycle mail_due;
     uint64_t ready, resident;
-    uint64_t foreseen;             /* the waves that are being preloaded */
     uint64_t wants[HD_UNIT_COUNT]; /* the waves whose next op needs the unit */
     uint32_t scheduler_count, first_scheduler;
     hd_scheduler_kind policy;
@@ -70,6 +78,7 @@ struct hd_cu {
     hd_cycle pipe_free[HD_UNIT_COUNT * HD_MAX_SCHEDULERS];
     hd_wheel wheel;
     hd_cu_wave *waves[HD_MAX_WAVES];
+    hd_foreseen foreseen;
 
     uint32_t index;
     const hd_config *config;
@@ -97,6 +106,7 @@ struct hd_cu {
     uint32_t free_mshrs, free_waiters;
     hd_request *requests;
     hd_load *loads;
+    hd_miss *misses; /* by load */
     hd_waiter *waiters;
     uint64_t stores_sent;
     uint16_t oldest_store, newest_store;

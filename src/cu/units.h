@@ -96,7 +96,7 @@ static inline void hd_cu_release_load(hd_cu *cu, uint16_t index, hd_cycle ready)
 {
     hd_load *load = &cu->loads[index];
     load->ready = hd_max(load->ready, ready);
-    if (!--load->outstanding)
+    if (!--cu->misses[index].outstanding)
         hd_cu_finish_load(cu, index);
 }
 

@@ -70,18 +70,21 @@ static void offer(offering *all, const party *p)
     }
 }
 
-/* Returns the lanes whose source was in range. A lane that takes no part is read as zero. */
+/* Returns the lanes whose source was in range, if the op asks. A lane that takes no part is read as
+ * zero. */
 static HD_ALWAYS_INLINE uint32_t shuffle(const offering *all, const party *p, hd_opcode code,
                                          uint32_t *result)
 {
     const uint32_t *deltas = source(p, LANE_SOURCE);
     const uint32_t *segments = source(p, SEGMENT_SOURCE);
+    uint32_t from[HD_WARP_LANES];
+    for (uint32_t lane = 0; lane < HD_WARP_LANES; lane++)
+        from[lane] = hd_shuffled_lane(code, lane, deltas[lane], segments[lane]);
+    HD_FOR_EACH_BIT (lane, p->lanes)
+        result[lane] = all->low[from[lane] % HD_WARP_LANES];
     uint32_t in_range = 0;
-    HD_FOR_EACH_BIT (lane, p->lanes) {
-        uint32_t from = hd_shuffled_lane(code, lane, deltas[lane], segments[lane]);
-        result[lane] = all->low[from % HD_WARP_LANES];
-        in_range |= (uint32_t)(from < HD_WARP_LANES) << lane;
-    }
+    HD_FOR_EACH_BIT (lane, p->op->result_count > 1 ? p->lanes : 0)
+        in_range |= (uint32_t)(from[lane] < HD_WARP_LANES) << lane;
     return in_range;
 }
 
