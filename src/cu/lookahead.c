@@ -97,7 +97,9 @@ static void preload_results(const hd_cu *cu)
         const hd_waiter *waiter = &cu->requests[cu->foreseen.packets[i]].sender;
         for (;; waiter = &cu->waiters[waiter->next]) {
             cu->misses[waiter->load].arriving = 0;
-            hd_preload(cu->loads[waiter->load].access.data.rows[0], TWO_LINES);
+            const void *row = cu->loads[waiter->load].access.data.rows[0];
+            if (row) /* a copy has none */
+                hd_preload(row, TWO_LINES);
             if (waiter->next == HD_NONE)
                 break;
         }
