@@ -183,3 +183,12 @@ uint8_t *hd_device_memory_far_line(const hd_device_memory *memory, uint32_t line
     uint8_t *bytes = host_line(memory, address);
     return bytes && memory->mirror ? memory->mirror->line(memory->mirror, address) : bytes;
 }
+
+const uint8_t *hd_device_memory_far_hint(const hd_device_memory *memory, uint32_t line)
+{
+    uint64_t address = hd_line_address(line);
+    const uint8_t *bytes = host_line(memory, address);
+    if (bytes && memory->mirror)
+        memory->mirror->preload(memory->mirror, address);
+    return bytes;
+}

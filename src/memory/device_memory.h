@@ -20,6 +20,7 @@ typedef struct {
 typedef struct hd_memory_mirror hd_memory_mirror;
 struct hd_memory_mirror {
     uint8_t *(*line)(hd_memory_mirror *self, uint64_t address); /* good until the next boundary */
+    void (*preload)(const hd_memory_mirror *self, uint64_t address);
     void (*clear)(hd_memory_mirror *self, hd_range range);
 };
 
@@ -48,6 +49,7 @@ bool hd_device_memory_read(const hd_device_memory *memory, uint64_t address, voi
                            uint64_t bytes);
 
 uint8_t *hd_device_memory_far_line(const hd_device_memory *memory, uint32_t line);
+const uint8_t *hd_device_memory_far_hint(const hd_device_memory *memory, uint32_t line);
 
 /* Where a line lives that a CU has checked. NULL if it has no bytes, as local traffic has not. */
 static inline uint8_t *hd_device_memory_line(const hd_device_memory *memory, uint32_t line)
@@ -55,4 +57,12 @@ static inline uint8_t *hd_device_memory_line(const hd_device_memory *memory, uin
     uint64_t offset = (uint64_t)line * HD_LINE_BYTES;
     return offset < memory->device.bytes ? memory->device.host + offset
                                          : hd_device_memory_far_line(memory, line);
+}
+
+/* The same, only to preload it. */
+static inline const uint8_t *hd_device_memory_hint(const hd_device_memory *memory, uint32_t line)
+{
+    uint64_t offset = (uint64_t)line * HD_LINE_BYTES;
+    return offset < memory->device.bytes ? memory->device.host + offset
+                                         : hd_device_memory_far_hint(memory, line);
 }

@@ -207,6 +207,13 @@ static uint8_t *reach_line(hd_memory_mirror *hooks, uint64_t address)
     return line;
 }
 
+static void preload_line(const hd_memory_mirror *hooks, uint64_t address)
+{
+    const hd_mirror *mirror = (const hd_mirror *)hooks;
+    hd_preload(hd_mirror_at(mirror, address), HD_LINE_BYTES);
+    hd_preload_to_write((void *)stamp_at(mirror, address));
+}
+
 /* Stores only the bytes that have changed, and those of one word at once: the host may be writing
  * their neighbours, or watching the word. */
 static void merge_word(uint8_t *host, const uint8_t *now, const uint8_t *before)
@@ -353,7 +360,7 @@ hd_mirror *hd_mirror_create(hd_device_memory *memory, hd_mirror_listener *listen
         free(mirror);
         return NULL;
     }
-    *mirror = (hd_mirror){.hooks = {reach_line, clear},
+    *mirror = (hd_mirror){.hooks = {reach_line, preload_line, clear},
                           .memory = memory,
                           .listener = listener,
                           .context = context,

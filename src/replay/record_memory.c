@@ -146,10 +146,10 @@ static void store_box(hd_recorder *recorder, hd_box box, hd_extent extent)
     }
     uint64_t bytes = extent.bytes * extent.rows * extent.slices;
     hd_box packed = {malloc(bytes), extent.bytes, extent.bytes * extent.rows};
-    if (!hd_recorder_managed(recorder, packed.first != NULL))
-        return;
-    hd_transfer_do(&(hd_transfer){.to = packed, .from = box, .extent = extent});
-    store_data(recorder, &recorder->step, packed.first, bytes);
+    if (hd_recorder_managed(recorder, packed.first != NULL)) {
+        hd_transfer_do(&(hd_transfer){.to = packed, .from = box, .extent = extent});
+        store_data(recorder, &recorder->step, packed.first, bytes);
+    }
     free(packed.first);
 }
 
