@@ -123,7 +123,7 @@ HD_IMPORT_RULE(constant_cache)
     cache found = read_cache(import, "gpgpu_const_cache:l1");
     hd_import_fit(import, "constant.size_kib", found.bytes / KIB);
     uint64_t ways = hd_max(1, hd_min((uint64_t)found.ways, 16));
-    while (so_far->constant_size_kib * KIB % (ways * CONSTANT_LINE_BYTES))
+    while (ways > 1 && so_far->constant_size_kib * KIB % (ways * CONSTANT_LINE_BYTES))
         ways--;
     hd_import_set(import, "constant.ways", ways);
     if (hd_import_flag(import, "gpgpu_perfect_inst_const_cache"))
