@@ -100,10 +100,9 @@ static HD_ALWAYS_INLINE void hd_slice_preload(const hd_slice *slice, const hd_pa
     hd_preload(hd_tags_keys(&slice->tags, set), 1);
     hd_preload(hd_tags_ranks(&slice->tags, set), 1);
     hd_preload_sectors(packet->data, packet->sectors);
-    const hd_memory_region *device = &slice->memory->device;
-    uint64_t offset = (uint64_t)packet->line * HD_LINE_BYTES;
-    if (offset < device->bytes)
-        hd_preload_sectors(device->host + offset, packet->sectors);
+    const uint8_t *bytes = hd_device_memory_hint(slice->memory, packet->line);
+    if (bytes)
+        hd_preload_sectors(bytes, packet->sectors);
 }
 
 /* Moves the ring's requests to the queue. */

@@ -209,6 +209,9 @@ hd_config *hd_recording_config(const hd_recording *recording, const hd_plugin *c
         return NULL;
     snprintf(config->name, sizeof config->name, "%s: its config", recording->path);
     if (!hd_config_parse(config, recording->config, strlen(recording->config), err)) {
+        hd_error_append(err,
+                        "\nIt is from release %s. With --gpu it can be replayed on another GPU.",
+                        HD_PRINTABLE(32, recording->release));
         hd_config_destroy(config);
         return NULL;
     }
