@@ -20,6 +20,9 @@ enum { CAREFUL_BYTES = 1 << 20, CAREFUL_LEVEL = 3, QUICK_LEVEL = -8 };
 struct hd_writer {
     hd_output output;
     char path[PATH_MAX];
+    /* It goes with the first chunk, so a writer that is discarded unused leaves a pipe empty. */
+    hd_file_header header;
+    bool begun;
     struct stat identity;
     bool nameless;
     hd_error failure;
@@ -100,6 +103,9 @@ static void write_chunk(hd_writer *writer, unsigned stream, const uint8_t *bytes
 {
     if (writer->failure.status || !has_its_file(writer))
         return;
+    if (!writer->begun)
+        write_all(writer, &writer->header, sizeof writer->header);
+    writer->begun = true;
     hd_chunk_header header = {.stream = stream, .bytes = count, .stored_bytes = count};
     if (count) {
         int level = writer->sizes[stream] <= CAREFUL_BYTES ? CAREFUL_LEVEL : QUICK_LEVEL;
@@ -139,10 +145,9 @@ hd_writer *hd_writer_open(const hd_container_kind *kind, const char *path, hd_er
     take_name_away(writer);
     if (fstat(fileno(writer->output.file), &writer->identity) != 0)
         cannot_write(writer, errno);
-    hd_file_header header = {.version = kind->version};
-    memcpy(header.magic, kind->magic, sizeof header.magic);
-    writer->checksum = hd_first_checksum(&header);
-    write_all(writer, &header, sizeof header);
+    writer->header.version = kind->version;
+    memcpy(writer->header.magic, kind->magic, sizeof kind->magic);
+    writer->checksum = hd_first_checksum(&writer->header);
     return writer;
 }
 

@@ -100,6 +100,12 @@ def test_a_bad_file_is_refused_with_its_cause(command, recording):
         assert heddle(command, recording).refused(str(recording), cause).stdout == ""
 
 
+def test_a_recording_may_go_down_a_pipe(recording):
+    script = '"$0" run --threads 1 --record /dev/fd/3 -- "$1" 3>&1 >/dev/null | cat >"$2"'
+    execute("sh", "-c", script, HEDDLE, build("tests/cuda/half_bf16.cu"), recording)
+    assert "the digest is the recorded one" in replay(recording).stderr
+
+
 def test_a_full_disk_fails_the_run_but_not_the_program():
     run = simulate(build("tests/cuda/half_bf16.cu"), options=[*SMALL, "--record", "/dev/full"])
     assert run.refused("cannot write '/dev/full': No space left").stdout == "PASS\n"
