@@ -1,7 +1,7 @@
 # Builds the examples against an installed Heddle: cmake -DCMAKE_PREFIX_PATH=PREFIX
 cmake_minimum_required(VERSION 3.18)
 project(heddle_examples C)
-find_package(heddle 0.1 REQUIRED)
+find_package(heddle REQUIRED)
 
 add_executable(embed embed.c)
 target_link_libraries(embed PRIVATE heddle::heddle)

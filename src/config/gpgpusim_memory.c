@@ -126,9 +126,11 @@ HD_IMPORT_RULE(constant_cache)
     while (ways > 1 && so_far->constant_size_kib * KIB % (ways * CONSTANT_LINE_BYTES))
         ways--;
     hd_import_set(import, "constant.ways", ways);
-    if (hd_import_flag(import, "gpgpu_perfect_inst_const_cache"))
+    if (hd_import_flag(import, "gpgpu_perfect_inst_const_cache")) {
         hd_import_set(import, "constant.miss_latency", so_far->constant_latency);
-    hd_import_approximate(import, "only indexed loads use it, and instructions always hit");
+        hd_import_set(import, "gpu.cold_code_cycles", 0);
+    }
+    hd_import_approximate(import, "only indexed loads use the constant cache");
 }
 
 static uint64_t slices_in_channel(hd_import *import)

@@ -78,11 +78,30 @@ def test_table_matches_single_runs(study):
     assert "cu.scheduler=lrr" in labels and "l1.size_kib=64" in labels
 
 
-def test_recording_gives_the_programs_digests(study, tmp_path):
+def test_recording_gives_the_programs_digests_also_from_a_checkpoint(study, tmp_path):
     options = ["--record", tmp_path / "spmv.rec", "--set", "gpu.cus=8", "--set", "l1.size_kib=16"]
     simulate(build("bench/spmv.cu"), "small", options=options).passed()
     assert sweep(tmp_path, "--recording", "spmv.rec", "--vary", "cu.scheduler=gto,lrr").status == 0
     assert column(tmp_path, "digest") == column(study, "digest")[::2]
+
+    # As if the second point had been stopped on its way.
+    point = tmp_path / "out" / column(tmp_path, "folder")[1]
+    (point / "outcome.json").unlink()
+    saving = ["--checkpoint", point / "checkpoint", "--checkpoint-every", "20000cycles"]
+    execute(HEDDLE, "replay", "--gpu", point / "gpu.ini", *saving, tmp_path / "spmv.rec")
+    assert sweep(tmp_path, "--recording", "spmv.rec", "--vary", "cu.scheduler=gto,lrr").status == 0
+    assert "resuming from" in (point / "stderr").read_text()
+    assert column(tmp_path, "digest") == column(study, "digest")[::2]
+    assert not (point / "checkpoint").exists()
+
+
+def test_what_is_timed_reaches_the_points_and_is_not_mixed_up(study, tmp_path):
+    arguments = ["--set", "gpu.cus=8", "--", build("bench/spmv.cu"), "small"]
+    assert sweep(tmp_path, "--mode", "functional", *arguments).status == 0
+    assert column(tmp_path, "cycles") == ["0"]
+    assert sweep(tmp_path, "--max-cycles", "6000", *arguments).status == 0
+    assert 6000 <= int(column(tmp_path, "cycles")[0]) < int(column(study, "cycles")[1])
+    assert "a kernel did not finish" in column(tmp_path, "note")[0]
 
 
 def test_slurm_gives_the_same_digests_and_submits_once(study, tmp_path):
