@@ -85,7 +85,8 @@ static uint64_t slots_for_a_lap(int bit, const char *policy)
     uint64_t slots[2];
     for (int more = 0; more < 2; more++) {
         rig r;
-        run_with(&r, "", policy, two_loops(bit, LAPS + more), 32);
+        run_with(&r, "cu.guard_latency=8 latency.branch=12 interval.fp32=2", policy,
+                 two_loops(bit, LAPS + more), 32);
         slots[more] = rig_counter(&r, "coissue.slots");
         rig_close(&r);
     }
@@ -98,10 +99,10 @@ static void two_paths_share_their_slots_unless_their_sets_collide(void **state)
     enum { LOOP_OPS = 2 }; /* the count and the test */
     assert_int_equal(slots_for_a_lap(16, "inter"), 2 * (OPS + LOOP_OPS));
     assert_int_equal(slots_for_a_lap(1, "intra coissue.placement=in_place"), 2 * (OPS + LOOP_OPS));
-    /* The branches issue alone, which puts one path a few ops ahead. */
-    assert_in_range(slots_for_a_lap(16, "intra coissue.placement=in_place"), OPS,
-                    OPS + 5 * LOOP_OPS);
-    assert_in_range(slots_for_a_lap(1, "intra"), OPS, OPS + 5 * LOOP_OPS);
+    /* While one path waits for its guard and its branch, the other's FMAs issue alone. */
+    enum { MOST = OPS + LOOP_OPS + (8 + 12) / 2 };
+    assert_in_range(slots_for_a_lap(16, "intra coissue.placement=in_place"), OPS, MOST);
+    assert_in_range(slots_for_a_lap(1, "intra"), OPS, MOST);
 }
 
 static void a_composite_holds_the_pipe_for_its_longest_interval(void **state)

@@ -136,7 +136,9 @@ static void a_wait_for_an_older_group_covers_copies_that_hit(void **state)
     (void)state;
     const char *copy = "cp.async.ca.shared.global [tile], [data], 4; cp.async.commit_group;"
                        "cp.async.commit_group; cp.async.wait_group 1;";
-    assert_float_equal(rig_cost_of("l1.latency=100", "", copy, 1), 100, 3);
+    double cost = rig_cost_of("l1.latency=100", "", copy, 1);
+    assert_true(cost >= 100);
+    assert_float_equal(rig_cost_of("l1.latency=200", "", copy, 1), cost + 100, 1);
 }
 
 static void each_sub_core_has_its_own_registers(void **state)
