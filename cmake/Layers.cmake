@@ -21,9 +21,9 @@ function(hd_lane_build name)
     add_library(${target} OBJECT ${sources})
     target_link_libraries(${target} PRIVATE hd_isa)
     target_compile_definitions(${target} PRIVATE HD_SIMD_BUILD=${name})
-    # With a sanitizer's checks in every loop, -O3 takes minutes and vectorises nothing.
+    # With a sanitizer's checks in every loop, optimising takes minutes and vectorises nothing.
     string(COMPARE NOTEQUAL "${HEDDLE_SANITIZE}" "" sanitized)
-    target_compile_options(${target} PRIVATE $<IF:${sanitized},-O1,-O3>
+    target_compile_options(${target} PRIVATE $<IF:${sanitized},-O0,-O3>
                                              -fopenmp-simd -fno-trapping-math ${ARGN})
     target_sources(hd_${layer} PRIVATE $<TARGET_OBJECTS:${target}>)
   endforeach()

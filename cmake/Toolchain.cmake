@@ -22,12 +22,17 @@ add_compile_options(
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_compile_options(-msse4.2 -mpopcnt -mprfchw) # which every host since 2011 runs
 endif()
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+  add_compile_options(-Wno-missing-field-initializers) # unlike gcc, it objects to short table rows
+endif()
 if(HEDDLE_WERROR)
   add_compile_options(-Werror)
 endif()
 if(HEDDLE_SANITIZE)
-  add_compile_options(-fsanitize=${HEDDLE_SANITIZE} -fno-sanitize-recover=all
+  add_compile_options(-O1 -fsanitize=${HEDDLE_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
+  # Forced inlining would copy every check many times over: one file then takes half a minute.
+  add_compile_definitions(always_inline=unused)
   add_link_options(-fsanitize=${HEDDLE_SANITIZE})
 endif()
 if(HEDDLE_FUZZ)

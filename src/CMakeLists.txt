@@ -18,7 +18,10 @@ hd_layer(replay hd_engine PkgConfig::libzstd)
 hd_layer(report hd_engine PkgConfig::jansson)
 
 hd_lane_build(portable)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+# The thread sanitizer cannot see masked vector accesses, so it gets only the portable lanes.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT HEDDLE_SANITIZE STREQUAL thread)
+  target_compile_definitions(hd_exec PRIVATE HD_AVX_LANES)
+  target_compile_definitions(hd_functional PRIVATE HD_AVX_LANES)
   set(avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mpopcnt -mf16c)
   hd_lane_build(avx2 ${avx2_flags})
   hd_lane_build(avx512 ${avx2_flags} -mavx512f -mavx512vl -mavx512bw -mavx512dq

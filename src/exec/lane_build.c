@@ -6,7 +6,7 @@ const hd_lane_build *hd_lane_build_for(hd_simd simd)
 {
     static const hd_lane_build *const builds[HD_SIMD_AVX512 + 1] = {
         [HD_SIMD_PORTABLE] = &hd_lanes_portable,
-#if defined(__x86_64__)
+#if defined(HD_AVX_LANES)
         [HD_SIMD_AVX2] = &hd_lanes_avx2,
         [HD_SIMD_AVX512] = &hd_lanes_avx512,
 #endif

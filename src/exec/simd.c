@@ -2,7 +2,7 @@
 
 bool hd_simd_available(hd_simd simd)
 {
-#if defined(__x86_64__)
+#if defined(HD_AVX_LANES)
     __builtin_cpu_init();
     bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
                 __builtin_cpu_supports("bmi2");

@@ -13,7 +13,7 @@ void *hd_ff_zeroed_lines(size_t bytes)
 
 static const hd_ff_build *build_for(hd_simd simd)
 {
-#if defined(__x86_64__)
+#if defined(HD_AVX_LANES)
     if (simd == HD_SIMD_AVX512)
         return &hd_ff_build_avx512;
     if (simd == HD_SIMD_AVX2)
