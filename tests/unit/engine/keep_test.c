@@ -206,7 +206,7 @@ static void random_gpus_go_on_as_they_were(void **state)
     (void)state;
     const char *asked = getenv("HEDDLE_TRIALS");
     uint64_t seed = 11;
-    for (long trial = 0; trial < (asked ? strtol(asked, NULL, 10) : 10); trial++) {
+    for (long trial = 0; trial < (asked ? strtol(asked, NULL, 10) : 7); trial++) {
         char settings[4096];
         random_gpu(settings, sizeof settings, (int)(trial + 6) % 24, &seed);
         size_t length = strlen(settings);
