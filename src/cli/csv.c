@@ -30,7 +30,7 @@ static char *read_file(const char *path, hd_error *err)
     const char *fault = !text || ferror(file) ? strerror(errno) : NULL;
     if (file)
         fclose(file);
-    if (fault) {
+    if (!text || fault) {
         hd_error_set(err, HD_ERR_HOST, "cannot read %s: %s", path, fault);
     } else if (size > most) {
         hd_error_set(err, HD_ERR_ARGUMENT, "%s: a table may hold %d MiB", path, HD_CSV_MOST_MIB);
