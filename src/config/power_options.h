@@ -26,13 +26,13 @@
     HD_ENERGY_OPTION(NUMBER, int_mul24,      870,     "a lane of mix.int_mul24") \
     HD_ENERGY_OPTION(NUMBER, int_mul,        1550,    "a lane of mix.int_mul") \
     HD_ENERGY_OPTION(NUMBER, int_mul64,      6200,    "a lane of mix.int_mul64") \
-    HD_ENERGY_OPTION(NUMBER, int_div,        240000,  "a lane of mix.int_div") \
+    HD_ENERGY_OPTION(NUMBER, int_div,        150000,  "a lane of mix.int_div") \
     HD_ENERGY_OPTION(NUMBER, fp,             450,     "a lane of mix.fp") \
     HD_ENERGY_OPTION(NUMBER, fp_mul,         2300,    "a lane of mix.fp_mul") \
     HD_ENERGY_OPTION(NUMBER, fp_div,         50000,   "a lane of mix.fp_div") \
     HD_ENERGY_OPTION(NUMBER, f64,            900,     "a lane of mix.f64") \
     HD_ENERGY_OPTION(NUMBER, f64_mul,        9200,    "a lane of mix.f64_mul") \
-    HD_ENERGY_OPTION(NUMBER, f64_div,        270000,  "a lane of mix.f64_div") \
+    HD_ENERGY_OPTION(NUMBER, f64_div,        230000,  "a lane of mix.f64_div") \
     HD_ENERGY_OPTION(NUMBER, sqrt,           13400,   "a lane of mix.sqrt") \
     HD_ENERGY_OPTION(NUMBER, log,            6400,    "a lane of mix.log") \
     HD_ENERGY_OPTION(NUMBER, sine,           2300,    "a lane of mix.sine") \
@@ -53,10 +53,10 @@
     HD_ENERGY_OPTION(NUMBER, dram_byte,      27840,   "a byte read from DRAM or written to it") \
     HD_ENERGY_OPTION(NUMBER, dram_row,       1818000, "opening and closing a row") \
     \
-    HD_STATIC_OPTIONS(NUMBER, int,    191125, 7325, "all integer") \
-    HD_STATIC_OPTIONS(NUMBER, fp,     232750, 8063, "integer and floating-point") \
-    HD_STATIC_OPTIONS(NUMBER, f64,    238750, 9088, "those and f64") \
-    HD_STATIC_OPTIONS(NUMBER, sfu,    231875, 7625, "those and special functions") \
-    HD_STATIC_OPTIONS(NUMBER, tensor, 611875, 0,    "those and matrix products") \
-    HD_STATIC_OPTIONS(NUMBER, other,  215250, 8138, "any other mix")
+    HD_STATIC_OPTIONS(NUMBER, int,    242729, 9303,  "all integer") \
+    HD_STATIC_OPTIONS(NUMBER, fp,     295592, 10240, "integer and floating-point") \
+    HD_STATIC_OPTIONS(NUMBER, f64,    303212, 11542, "those and f64") \
+    HD_STATIC_OPTIONS(NUMBER, sfu,    294481, 9684,  "those and special functions") \
+    HD_STATIC_OPTIONS(NUMBER, tensor, 777081, 0,     "those and matrix products") \
+    HD_STATIC_OPTIONS(NUMBER, other,  273368, 10335, "any other mix")
 /* clang-format on */

@@ -166,14 +166,14 @@ static void samples_go_on_through_idle_time_and_stay_few(void **state)
 {
     (void)state;
     rig r;
-    rig_open(&r, ON "gpu.launch_cycles=1000", (hd_host_options){0});
+    rig_open(&r, ON "gpu.launch_cycles=1000 static.int_first=200000", (hd_host_options){0});
     rig_run(&r, "nanosleep.u32 1000000;", 1, 1);
     const hd_kernel_power *power = rig_result(&r)->power;
     assert_in_range(power->sample_count, 129, 256);
     /* Before the block is placed. */
     assert_near(power->components[HD_COMPONENT_IDLE].max_watts, 80 * 0.283, 1e-9);
     for (size_t i = 1; i + 1 < power->sample_count; i++)
-        assert_near(power->total.samples[i], idle_watts - 0.283 + 15.29 / 80, 1e-9);
+        assert_near(power->total.samples[i], idle_watts - 0.283 + 0.2, 1e-9);
     rig_close(&r);
 }
 

@@ -114,14 +114,15 @@ static const struct {
 static void static_power_follows_the_mix_the_lanes_and_the_active_cus(void **state)
 {
     (void)state;
+    const double fitted = 1.27; /* the preset's factor on AccelWattch's watts */
     hd_config config = v100();
     for (size_t i = 0; i < HD_COUNT_OF(mixes); i++) {
         for (unsigned lanes = 1; lanes <= 32; lanes += 31) {
             hd_activity done = {.ops = ops_of(&config, mixes[i].classes, lanes)};
-            double watts = mixes[i].first + (lanes - 1) * mixes[i].extra;
+            double watts = fitted * (mixes[i].first + (lanes - 1) * mixes[i].extra);
             hd_energy all = hd_energy_of(&config, &done, &done.ops, all_active);
             hd_energy half = hd_energy_of(&config, &done, &done.ops, half_active);
-            assert_float_equal(all.joules[HD_COMPONENT_STATIC], watts, 0.002);
+            assert_float_equal(all.joules[HD_COMPONENT_STATIC], watts, 0.003);
             assert_float_equal(half.joules[HD_COMPONENT_STATIC], watts / 2, 0.002);
         }
     }
