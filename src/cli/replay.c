@@ -99,11 +99,10 @@ static int replay_command(const hd_arguments *arguments)
                                  .record = settings.record[0] ? arguments->settings.record : NULL};
     settings.record[0] = '\0'; /* the replay writes it, not a recorder */
     hd_recording *recording = hd_recording_open(arguments->operands[0], &err);
-    if (recording && !settings.has_focus) {
-        settings.has_focus = true;
-        settings.focus = hd_recording_describe(recording)->focus;
-    }
     hd_config *config = recording ? hd_replay_config(arguments, recording, &err) : NULL;
+    if (config && !settings.has_focus && !hd_config_focus(config, &settings.focus))
+        settings.focus = hd_recording_describe(recording)->focus;
+    settings.has_focus = true;
     hd_sim *sim = config ? hd_command_simulator_of(config, &settings, &err) : NULL;
     hd_replay *replay = sim ? hd_replay_start(recording, sim, &options, &err) : NULL;
     int status = replay ? play_and_report(replay, sim, recording, &settings, arguments->own,

@@ -91,6 +91,8 @@ def test_config_may_limit_the_run(tmp_path):
     run = simulate(build("bench/spmv.cu"), "small", options=["--gpu", config, *STATS])
     assert run.stdout.endswith(f"{BREAK}\n{EXIT}\n")
     assert 1000 <= int(values(run.stdout, "gpu_tot_sim_cycle")[-1]) < 1200
+    simulate(*launcher(), options=["--record", tmp_path / "whole.rec"]).passed()
+    assert BREAK in heddle("replay", "--gpu", config, *STATS, tmp_path / "whole.rec").stdout
     heddle("sweep", "--gpu", config, "--out", tmp_path, "true").refused("--max-cycles")
     config.write_text(f'-config "{CONFIG}" -gpgpu_ptx_sim_mode 1')
     run = simulate(*launcher(), options=["--gpu", config]).passed()
