@@ -194,9 +194,9 @@ static int conclude(const session *self, const char *against)
         puts("MISMATCH");
         return EXIT_MISMATCH;
     }
-    printf("Verified under %zu setting%s: %s, and %" PRIu64 " checks of the data.\n", self->count,
+    printf("Verified under %zu setting%s: %s, and %" PRIu64 " check%s of the data.\n", self->count,
            self->count == 1 ? "" : "s", is_same_model(self) ? "the recorded digest" : "one digest",
-           first->verdict.data_checks);
+           first->verdict.data_checks, first->verdict.data_checks == 1 ? "" : "s");
     return EXIT_SUCCESS;
 }
 
