@@ -16,7 +16,7 @@ struct hd_cuda_function {
     hd_kernel *kernel; /* NULL until hd_cuda_function_load; the rest is valid after that */
     hd_kernel_info info;
     uint32_t most_dynamic_shared;
-    int carveout; /* the preference, in percent or -1; the model's split is fixed */
+    int carveout; /* the preference, in percent or -1; the model ignores it */
     hd_cuda_function *next;
 };
 
