@@ -3,6 +3,7 @@
 Every contender takes its turn in each round, so that all meet the same noise, and its best round
 counts. Ratios are to the first thread count; above 1, Heddle is the faster.
 `./dev perf functional` and `./dev perf sampling` compare those with timing mode instead.
+`./dev perf threads`, `default`, `together` and `size` measure how Heddle scales.
 """
 
 import argparse
@@ -14,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from perf import modes, programs
+from perf import modes, programs, scaling
 from perf.measure import Heddle, Job, Peer, RunError, Sample
 from perf.table import Column, render
 
@@ -150,6 +151,8 @@ def main() -> int:
     try:
         if sys.argv[1:2] and sys.argv[1] in modes.FASTER:
             modes.compare(sys.argv[1:])
+        elif sys.argv[1:2] and sys.argv[1] in scaling.MEASURES:
+            scaling.compare(sys.argv[1:])
         else:
             compare(parse_arguments())
     except (RunError, programs.BuildError, OSError) as error:

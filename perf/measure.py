@@ -60,14 +60,14 @@ def _count_instructions(command: Sequence[str], scratch: Path) -> Sample:
 @dataclass(frozen=True)
 class Heddle:
     path: Path
-    threads: int
+    threads: int  # 0 for the default
     options: tuple[str, ...] = ()
     count_instructions: bool = False
 
     def measure(self, job: Job) -> Sample:
         with tempfile.TemporaryDirectory() as scratch:
             report_path = Path(scratch) / "report.json"
-            command = [str(self.path), "run", *self.options, "--threads", str(self.threads)]
+            command = [str(self.path), "run", *self.options, "--threads", str(self.threads or "auto")]
             command += ["--json", str(report_path), "--", str(job.program), job.size]
             run = _count_instructions if self.count_instructions else _run
             sample = run(command, Path(scratch))

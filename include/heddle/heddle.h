@@ -1,6 +1,6 @@
 /* heddle.h: the simulator. Load PTX, allocate memory, queue work on streams, then run.
  *
- * Time: simulated time passes only inside hd_sim_run, on the simulator's own threads.
+ * Time: simulated time passes only inside hd_sim_run, on the caller's thread or the simulator's.
  * Threads: calls on one simulator, or on anything made from it, must not overlap. Different
  * simulators share nothing.
  * Ownership: modules, kernels and streams die with their simulator at the latest.

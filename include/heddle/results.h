@@ -76,7 +76,7 @@ HD_API hd_totals hd_sim_totals(const hd_sim *sim);
 typedef struct {
     hd_host_options options;     /* as resolved: nothing is automatic */
     const char *const *bindings; /* each thread's CPUs, as "0" or "0-3,8"; NULL before any ran */
-    double seconds;              /* spent inside hd_sim_run */
+    double seconds;              /* spent inside hd_sim_run, less the threads' start */
 } hd_host_info;
 
 HD_API hd_host_info hd_sim_host(const hd_sim *sim);

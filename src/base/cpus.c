@@ -1,32 +1,95 @@
-/* cpus.c: the affinity mask and the cgroup's quota. */
+/* cpus.c: the affinity mask, the cgroups' quotas and Slurm's grant. */
 #include "base/cpus.h"
 
+#include <limits.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/bits.h"
 
-enum { MOST_CPUS = 8192 };
-
-static uint64_t cgroup_cpus(void)
+/* The first two of the file. What is not there, or is "max", gives 0. */
+static void read_numbers(const char *folder, const char *name, int64_t numbers[2])
 {
-    char line[64] = "";
-    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
+    char path[PATH_MAX], line[64] = "", *rest = NULL;
+    bool fits = snprintf(path, sizeof path, "%s/%s", folder, name) < (int)sizeof path;
+    FILE *file = fits ? fopen(path, "re") : NULL;
     if (file) {
         if (!fgets(line, sizeof line, file))
             line[0] = '\0';
         fclose(file);
     }
-    char *rest = NULL;
-    uint64_t quota = strtoull(line, &rest, 10); /* 0 for "max" */
-    uint64_t period = strtoull(rest, NULL, 10);
-    return quota && period ? hd_max(quota / period, 1) : MOST_CPUS;
+    numbers[0] = strtoll(line, &rest, 10);
+    numbers[1] = strtoll(rest, NULL, 10);
+}
+
+static uint64_t quota_of(const char *folder, bool unified)
+{
+    int64_t share[3]; /* a time, and the period in which it may be used */
+    read_numbers(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", share);
+    if (!unified && share[0] > 0)
+        read_numbers(folder, "cpu.cfs_period_us", share + 1);
+    return share[0] > 0 && share[1] > 0 ? hd_max(share[0] / share[1], 1) : HD_MOST_CPUS;
+}
+
+/* In a container only the end of the path may be mounted, so what is missing is passed over. */
+static uint64_t least_quota(const char *root, const char *group, bool unified)
+{
+    char folder[PATH_MAX];
+    int top = snprintf(folder, sizeof folder, "%s%s", root, unified ? "" : "/cpu");
+    if (top + strlen(group) >= sizeof folder)
+        return HD_MOST_CPUS;
+    snprintf(folder + top, sizeof folder - top, "%s", strcmp(group, "/") ? group : "");
+    uint64_t least = quota_of(folder, unified);
+    for (char *last; (last = strrchr(folder + top, '/'));) {
+        *last = '\0';
+        least = hd_min(least, quota_of(folder, unified));
+    }
+    return least;
+}
+
+static bool names_cpu(char *controllers)
+{
+    for (const char *name; (name = strsep(&controllers, ","));) {
+        if (!strcmp(name, "cpu"))
+            return true;
+    }
+    return false;
+}
+
+uint32_t hd_cgroup_cpus(const char *membership, const char *root)
+{
+    uint64_t least = HD_MOST_CPUS;
+    FILE *file = fopen(membership, "re");
+    if (!file)
+        return least;
+    for (char line[PATH_MAX]; fgets(line, sizeof line, file);) { /* ID:CONTROLLERS:PATH */
+        char *group = line;
+        line[strcspn(line, "\n")] = '\0';
+        strsep(&group, ":");
+        char *controllers = strsep(&group, ":");
+        bool unified = group && !*controllers;
+        if (unified || names_cpu(controllers))
+            least = hd_min(least, least_quota(root, group ? group : "", unified));
+    }
+    fclose(file);
+    return least;
+}
+
+/* A cluster need not enforce what it grants. */
+static uint64_t slurm_cpus(void)
+{
+    const char *grant = getenv("SLURM_CPUS_PER_TASK");
+    grant = grant ? grant : getenv("SLURM_CPUS_ON_NODE");
+    int64_t count = grant ? strtoll(grant, NULL, 10) : 0;
+    return count > 0 ? count : HD_MOST_CPUS;
 }
 
 uint32_t hd_usable_cpus(void)
 {
-    cpu_set_t cpus[MOST_CPUS / CPU_SETSIZE];
+    cpu_set_t cpus[HD_MOST_CPUS / CPU_SETSIZE];
     int count = sched_getaffinity(0, sizeof cpus, cpus) == 0 ? CPU_COUNT_S(sizeof cpus, cpus) : 1;
-    return hd_min(count, cgroup_cpus());
+    return hd_min(hd_min(count, slurm_cpus()),
+                  hd_cgroup_cpus("/proc/self/cgroup", "/sys/fs/cgroup"));
 }

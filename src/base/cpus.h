@@ -3,5 +3,11 @@
 
 #include <stdint.h>
 
-/* The CPUs that the calling thread may use, or fewer if its cgroup grants less time than that. */
+enum { HD_MOST_CPUS = 8192 };
+
+/* The CPUs that the calling thread may use, or fewer if its cgroup or Slurm grants fewer. */
 uint32_t hd_usable_cpus(void);
+
+/* The least quota, in whole CPUs, of the cgroups that the file `membership` names and of their
+ * ancestors, or HD_MOST_CPUS. Either version may be mounted at `root`. */
+uint32_t hd_cgroup_cpus(const char *membership, const char *root);

@@ -39,8 +39,9 @@ static FILE *standard_stream(const struct stat *file)
 
 static bool is_written_in_place(const char *path, struct stat *file)
 {
-    return stat(path, file) == 0 && (!S_ISREG(file->st_mode) || standard_stream(file) ||
-                                     strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0);
+    return stat(path, file) == 0 &&
+           (!S_ISREG(file->st_mode) || standard_stream(file) || !file->st_nlink ||
+            strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0);
 }
 
 /* The two open_ functions return a descriptor, or -1 with errno set. */

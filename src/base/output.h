@@ -1,5 +1,5 @@
-/* output.h: a file that appears whole or not at all. Pipes, devices and this process's own
- * descriptors cannot be replaced, so they are written in place. */
+/* output.h: a file that appears whole or not at all. Pipes, devices, files with no name and
+ * this process's own descriptors cannot be replaced, so they are written in place. */
 #pragma once
 
 #include <limits.h>

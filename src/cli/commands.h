@@ -25,6 +25,7 @@ typedef struct {
     X(verify)          \
     X(diff)            \
     X(sweep)           \
+    X(scale)           \
     X(inspect)         \
     X(demo)            \
     X(score)           \

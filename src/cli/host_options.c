@@ -40,4 +40,7 @@ static const hd_flag flags[] = {
     {0},
 };
 
-const hd_flag_group hd_host_flags = {"The host (these change the speed and never a result)", flags};
+static const char title[] = "The host (these change the speed and never a result)";
+
+const hd_flag_group hd_host_flags = {title, flags};
+const hd_flag_group hd_method_flags = {title, flags + 1};

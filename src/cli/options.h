@@ -8,6 +8,7 @@ extern const hd_flag_group hd_mode_options;    /* what is timed */
 extern const hd_flag_group hd_output_options;  /* what is written */
 extern const hd_flag_group hd_record_options;  /* --record */
 extern const hd_flag_group hd_host_flags;      /* how the host does the work */
+extern const hd_flag_group hd_method_flags;    /* the same but --threads */
 extern const hd_flag_group hd_program_options; /* of a live program */
 
 /* What every command that runs one simulation takes. */

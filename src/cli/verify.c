@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "base/bits.h"
+#include "base/cpus.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/locate.h"
@@ -122,6 +123,8 @@ static const char *judge(const session *self, const trial *result)
 
 static bool try_setting(session *self, hd_host_options wanted, hd_error *err)
 {
+    if (!wanted.threads) /* automatic ones might never start */
+        wanted.threads = hd_min(hd_usable_cpus(), HD_MAX_THREADS);
     hd_sim *sim = create_simulator(self, wanted, err);
     if (!sim)
         return false;

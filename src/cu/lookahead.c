@@ -14,7 +14,7 @@ static HD_ALWAYS_INLINE uint32_t reply_at(const hd_cu *cu, uint32_t place)
 
 static void preload_mail(const hd_cu *cu, bool has_mail)
 {
-    for (uint32_t shard = 0; has_mail && shard < cu->fabric->shape.shards; shard++)
+    for (uint32_t shard = 0; has_mail && shard < cu->fabric->used_shards; shard++)
         hd_preload_messages(hd_fabric_replies(cu->fabric, cu->index, shard));
     hd_preload(cu->inbox + cu->inbox_first, TWO_LINES);
 }

@@ -35,7 +35,7 @@ void hd_cu_collect_mail(hd_cu *cu)
     uint32_t end = cu->inbox_end - cu->inbox_first;
     if (end && cu->inbox_first)
         memmove(inbox, inbox + cu->inbox_first, end * sizeof *inbox);
-    for (uint32_t shard = 0; shard < cu->fabric->shape.shards; shard++) {
+    for (uint32_t shard = 0; shard < cu->fabric->used_shards; shard++) {
         hd_ring *ring = hd_fabric_replies(cu->fabric, cu->index, shard);
         uint32_t count = hd_ring_count(ring);
         for (uint32_t i = 0; i < count; i++)

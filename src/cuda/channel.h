@@ -22,6 +22,8 @@ typedef struct {
     bool has_focus; /* an option has set it */
     bool quiet;
     bool gpgpusim_stats; /* on stdout, in place of the summary */
+    bool times_host;     /* and the next: see hd_sim_time_host */
+    uint32_t projected_threads;
     bool background;     /* simulate while the program is outside the CUDA calls too */
     char json[PATH_MAX]; /* absolute; empty for none */
     char csv[PATH_MAX], html[PATH_MAX], timeline[PATH_MAX], record[PATH_MAX]; /* likewise */

@@ -9,6 +9,7 @@
 #include "cuda/gpgpusim.h"
 #include "heddle/replay.h"
 #include "heddle/report.h"
+#include "heddle/scaling.h"
 
 enum { REDRAW_MS = 200, DEFAULT_COLUMNS = 80, MOST_COLUMNS = 256 };
 
@@ -51,6 +52,8 @@ bool hd_watch(hd_sim *sim, const hd_run_settings *settings, hd_error *err)
     hd_focus focus = settings->focus;
     if ((settings->has_focus || hd_config_focus(hd_sim_config(sim), &focus)) &&
         !hd_sim_set_focus(sim, &focus, err))
+        return false;
+    if (settings->times_host && !hd_sim_time_host(sim, settings->projected_threads, err))
         return false;
     if (settings->traces)
         hd_sim_trace(sim, settings->trace, stderr);

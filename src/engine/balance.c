@@ -22,6 +22,15 @@ uint64_t hd_costs_total(const hd_costs *costs)
            cost_of(costs, HD_CUS, 0, costs->counts[HD_CUS]);
 }
 
+void hd_costs_add(hd_costs *sum, const hd_costs *costs)
+{
+    sum->serial += costs->serial;
+    for (hd_owner_kind kind = 0; kind < HD_OWNER_KINDS; kind++) {
+        for (uint32_t i = 0; i < costs->counts[kind]; i++)
+            sum->of[kind][i] += costs->of[kind][i];
+    }
+}
+
 void hd_costs_clear(hd_costs *costs)
 {
     costs->serial = 0;
@@ -83,6 +92,14 @@ void hd_deal_out(hd_deal *deal, const hd_costs *costs, uint32_t threads, uint32_
     deal->shards = hd_min(threads, most_shards);
     cut(deal, costs, HD_SLICES, deal->shards, loads);
     cut(deal, costs, HD_CUS, threads, loads);
+}
+
+uint32_t hd_deal_thread_of(const hd_deal *deal, hd_owner_kind kind, uint32_t owner)
+{
+    uint32_t thread = 0;
+    for (uint32_t span = deal->threads; span > 1; span -= span / 2)
+        thread += deal->starts[kind][thread + span / 2] <= owner ? span / 2 : 0;
+    return thread;
 }
 
 uint64_t hd_deal_load(const hd_deal *deal, const hd_costs *costs, uint32_t thread)

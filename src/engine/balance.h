@@ -25,6 +25,7 @@ typedef struct {
 } hd_deal;
 
 uint64_t hd_costs_total(const hd_costs *costs);
+void hd_costs_add(hd_costs *sum, const hd_costs *costs);
 void hd_costs_clear(hd_costs *costs);
 
 /* How many threads, of at most so many, a phase that costs that much is worth. */
@@ -36,6 +37,8 @@ void hd_deal_out(hd_deal *deal, const hd_costs *costs, uint32_t threads, uint32_
 /* The same, unless that would gain little: an owner that moves leaves its state behind in another
  * core's cache. */
 void hd_deal_again(hd_deal *deal, const hd_costs *costs, uint32_t threads, uint32_t most_shards);
+
+uint32_t hd_deal_thread_of(const hd_deal *deal, hd_owner_kind kind, uint32_t owner);
 
 /* What the deal gives a thread. */
 uint64_t hd_deal_load(const hd_deal *deal, const hd_costs *costs, uint32_t thread);

@@ -6,7 +6,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { SPINS = 400, YIELDS = 500 }; /* about 10 and 300 microseconds */
+#include "base/clock.h"
+
+enum { SPINS = 1000 }; /* 10 to 50 microseconds */
 
 void hd_beacon_set(hd_beacon *beacon, uint32_t value)
 {
@@ -24,20 +26,20 @@ static void relax(void)
 
 uint32_t hd_beacon_outwait(hd_beacon *beacon, uint32_t value, hd_wait_style style)
 {
-    const unsigned first_tries[] = {
-        [HD_WAIT_SPIN] = 0, [HD_WAIT_YIELD] = SPINS, [HD_WAIT_SLEEP] = SPINS + YIELDS};
-    for (unsigned tries = first_tries[style];; tries++) {
-        uint32_t seen = atomic_load(&beacon->value);
-        if (seen != value)
-            return seen;
-        if (tries < SPINS) {
-            relax();
-        } else if (tries < SPINS + YIELDS) {
-            sched_yield();
-        } else {
-            atomic_fetch_add(&beacon->sleepers, 1);
-            syscall(SYS_futex, &beacon->value, FUTEX_WAIT_PRIVATE, value, NULL, NULL, 0);
-            atomic_fetch_sub(&beacon->sleepers, 1);
-        }
+    uint32_t seen = atomic_load(&beacon->value);
+    for (unsigned tries = 0; seen == value && style == HD_WAIT_SPIN && tries < SPINS; tries++) {
+        relax();
+        seen = atomic_load(&beacon->value);
     }
+    if (seen == value && style != HD_WAIT_SLEEP) {
+        uint64_t bedtime = hd_host_nanoseconds() + HD_WAKEFUL_NS;
+        while ((seen = atomic_load(&beacon->value)) == value && hd_host_nanoseconds() < bedtime)
+            sched_yield();
+    }
+    for (; seen == value; seen = atomic_load(&beacon->value)) {
+        atomic_fetch_add(&beacon->sleepers, 1);
+        syscall(SYS_futex, &beacon->value, FUTEX_WAIT_PRIVATE, value, NULL, NULL, 0);
+        atomic_fetch_sub(&beacon->sleepers, 1);
+    }
+    return seen;
 }

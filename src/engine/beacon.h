@@ -11,6 +11,9 @@ typedef struct {
     _Atomic uint32_t sleepers;
 } hd_beacon;
 
+/* A thread that has waited for so long goes to sleep. */
+enum { HD_WAKEFUL_NS = 500000 };
+
 typedef enum {
     HD_WAIT_SPIN,  /* spin briefly, then yield for a while, then sleep */
     HD_WAIT_YIELD, /* when there are more threads than CPUs */

@@ -18,7 +18,7 @@ static bool advance_transfer(hd_sim *sim, hd_command *command)
     if (sim->observer)
         sim->observer->transfer(sim->observer, command);
     else
-        hd_transfer_do(transfer);
+        hd_transfer_share(sim, transfer);
     hd_transfer_warm(sim, transfer);
     return true;
 }

@@ -4,18 +4,21 @@ enum {
     PHASES_PER_TIMING = 8,
     TIMINGS_PER_DEAL = 8,
     FIRST_OWNER_NS = 500,
+    LEAST_SHARED_ROUND_NS = 50000,
     TAKEN_BITS = 16,
 };
 
 bool hd_crew_init(hd_crew *crew, uint32_t threads, hd_fabric_shape shape, hd_arena *arena)
 {
-    crew->workers = HD_ARENA_NEW(arena, hd_worker, threads);
-    if (!crew->workers)
+    hd_worker *workers = HD_ARENA_NEW(arena, hd_worker, threads);
+    if (!workers)
         return false;
+    crew->workers = workers;
     for (uint32_t i = 0; i < threads; i++) {
         crew->workers[i].post.shard = i;
         crew->workers[i].arena.bulk = true;
     }
+    crew->most_threads = threads;
     crew->most_shards = shape.shards;
     crew->owner_ns = FIRST_OWNER_NS;
     crew->costs.counts[HD_SLICES] = shape.slices;
@@ -24,9 +27,9 @@ bool hd_crew_init(hd_crew *crew, uint32_t threads, hd_fabric_shape shape, hd_are
     return true;
 }
 
-void hd_crew_release(hd_crew *crew, uint32_t threads)
+void hd_crew_release(hd_crew *crew)
 {
-    for (uint32_t i = 0; crew->workers && i < threads; i++)
+    for (uint32_t i = 0; crew->workers && i < crew->most_threads; i++)
         hd_arena_release(&crew->workers[i].arena);
 }
 
@@ -48,20 +51,26 @@ void hd_crew_resize(hd_crew *crew, uint32_t size)
     hand_out(crew);
 }
 
-void hd_crew_plan(hd_crew *crew, uint32_t active_owners)
+void hd_crew_plan(hd_crew *crew, uint32_t active_owners, bool on_team)
 {
     uint64_t cost = active_owners * crew->owner_ns;
     uint32_t worth = hd_threads_worth(cost, HD_MAX_THREADS);
     crew->shareable_ns += worth > 1 ? cost : 0;
-    worth = hd_min(worth, crew->size);
+    worth = on_team ? hd_min(worth, crew->size) : 1;
     if (worth >= 2 * crew->deal.threads) {
         hd_deal_out(&crew->deal, &crew->costs, worth, crew->most_shards);
         hand_out(crew);
     }
     crew->threads = worth > 1 ? crew->deal.threads : 1;
-    crew->shards = crew->deal.shards;
+    crew->shards = worth > 1 ? crew->deal.shards : 1;
     crew->phase++;
-    crew->timed = crew->meter || (crew->size > 1 && crew->phase % PHASES_PER_TIMING == 0);
+    crew->learning = crew->most_threads > 1 && crew->phase % PHASES_PER_TIMING == 0;
+    crew->timed = crew->learning || crew->meter;
+}
+
+void hd_crew_note_round(hd_crew *crew, uint64_t cost_ns)
+{
+    crew->shareable_ns += cost_ns >= LEAST_SHARED_ROUND_NS ? cost_ns : 0;
 }
 
 void hd_crew_learn(hd_crew *crew, uint32_t active_owners)

@@ -3,6 +3,7 @@
  * any thread may step any owner. */
 #pragma once
 
+#include "cu/cu.h"
 #include "engine/balance.h"
 #include "msg/fabric.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     _Alignas(HD_HOST_LINE) hd_queue queues[HD_OWNER_KINDS];
     _Alignas(HD_HOST_LINE) hd_post post;
     hd_set awake[HD_OWNER_KINDS]; /* those that it stepped or passed over, with events to come */
+    uint64_t busy_ns, busiest_ns; /* in a timed phase: its own; the most of those gathered */
     hd_arena arena;
 } hd_worker;
 
@@ -29,33 +31,44 @@ typedef struct {
     uint64_t phase;
     uint32_t threads, shards; /* of this phase */
     bool timed;
+    bool projecting; /* thread 0 does the work of all: see host_meter.h */
 
     /* Thread 0's. */
     _Alignas(HD_HOST_LINE) uint32_t size; /* of the team */
-    uint32_t most_shards;
+    uint32_t most_threads, most_shards;
+    bool learning;    /* from this phase's times */
+    uint32_t settled; /* the deal's threads when the owners' memory last followed it */
     uint32_t timed_phases, timed_owners; /* that `costs` adds up; active ones */
     uint64_t owner_ns;                   /* what an active owner has lately cost in a phase */
     uint64_t shareable_ns;               /* of all phases so far that were worth sharing */
     hd_host_meter *meter;                /* NULL unless every phase is to be timed */
+    uint64_t serial_ns;                  /* in this phase, if it is timed */
     hd_costs costs;
     hd_deal deal;
 } hd_crew;
 
 /* For up to so many threads. False on no memory. Release it even then. */
 bool hd_crew_init(hd_crew *crew, uint32_t threads, hd_fabric_shape shape, hd_arena *arena);
-void hd_crew_release(hd_crew *crew, uint32_t threads);
+void hd_crew_release(hd_crew *crew);
 
 void hd_crew_resize(hd_crew *crew, uint32_t size);
 
 /* Chooses the threads of the next phase, and whether to time it. */
-void hd_crew_plan(hd_crew *crew, uint32_t active_owners);
+void hd_crew_plan(hd_crew *crew, uint32_t active_owners, bool on_team);
 
-/* After a timed phase, whose times have been added to `costs`. */
+/* Notes the cost of a round of an untimed kernel, which shares itself out. */
+void hd_crew_note_round(hd_crew *crew, uint64_t cost_ns);
+
+/* After a phase for learning, whose times have been added to `costs`. */
 void hd_crew_learn(hd_crew *crew, uint32_t active_owners);
 
 /* Takes the next few owners, [*first, *end), unless no more than `spared` are left. */
 bool hd_queue_take(hd_queue *queue, uint64_t phase, uint32_t spared, uint32_t *first,
                    uint32_t *end);
+
+/* Owners are taken this far ahead of their steps, so that their state can be prefetched; but not
+ * the last few of a queue, which a neighbour may want. */
+enum { HD_LOOKAHEAD = HD_CU_STAGES, HD_SPARED = 4 };
 
 /* A thread that has run dry tries so many others. */
 enum { HD_NEIGHBOURS = 8 };

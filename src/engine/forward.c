@@ -1,6 +1,7 @@
 /* forward.c: fast-forwards kernels. Each round of one is done at a boundary, like a copy, so timed
  * kernels may run beside it. The clock then moves on by less than the work would have taken; an
  * estimated launch also holds its stream until its estimate has passed. */
+#include "base/clock.h"
 #include "engine/state.h"
 
 hd_stream *hd_forwarded_from(hd_stream *stream)
@@ -73,8 +74,11 @@ static void share(void *team, void (*task)(void *, uint32_t), void *argument)
 static void run_round(hd_sim *sim, hd_queued_launch *queued)
 {
     hd_launch_focus *launch = &queued->focus;
-    hd_ff_host host = {sim->now, hd_team_size(sim->team), share, sim->team, hd_serve_thread, sim};
+    hd_team *team = hd_pace_team(&sim->pace);
+    hd_ff_host host = {sim->now, team ? hd_team_size(team) : 1, share, team, hd_serve_thread, sim};
+    uint64_t began = hd_host_nanoseconds();
     hd_ff_outcome outcome = hd_ff_round(launch->kernel, &host);
+    hd_crew_note_round(&sim->gpu.crew, (hd_host_nanoseconds() - began) * host.threads);
     if (outcome.fault.status && !sim->failure.status)
         hd_diagnose_fault(sim, &outcome.fault);
     sim->forwarding.changed |= outcome.changed;

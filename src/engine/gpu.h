@@ -65,6 +65,12 @@ void hd_gpu_release(hd_gpu *gpu);
 /* Shares the owners out evenly among so many threads, at most host.threads. */
 void hd_gpu_deal(hd_gpu *gpu, uint32_t threads);
 
+/* Moves the owners' state to the NUMA nodes of their threads, if the deal has changed much. */
+void hd_gpu_settle(hd_gpu *gpu, const hd_team *team);
+
+/* Before any phase. False on no memory. */
+bool hd_gpu_attach_meter(hd_gpu *gpu, hd_host_meter *meter);
+
 static inline hd_l2 hd_gpu_l2(const hd_gpu *gpu)
 {
     return (hd_l2){gpu->config, &gpu->fabric, gpu->slices};

@@ -110,7 +110,7 @@ void hd_keep_sim(hd_archive *archive, hd_sim *sim)
     hd_keep_contents(archive, &sim->memory);
     HD_KEEP(archive, sim, HD_LINK(sim->busy_streams), HD_STALE(sim->stream_of),
             /* Set at creation, or the host's */
-            HD_APART(sim->config), HD_APART(sim->team), HD_APART(sim->forwarding.mode),
+            HD_APART(sim->config), HD_APART(sim->pace), HD_APART(sim->forwarding.mode),
             HD_APART(sim->arena), HD_APART(sim->trace_file), HD_APART(sim->trace_lines),
             HD_APART(sim->pause_at), HD_APART(sim->pause_results), HD_APART(sim->goal),
             HD_APART(sim->observer),

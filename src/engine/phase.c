@@ -1,20 +1,19 @@
 /* phase.c: advancing every owner by one window. */
 #include "base/clock.h"
 #include "engine/gpu.h"
+#include "engine/host_meter.h"
 
-/* Owners are taken this far ahead of their steps, so that their state can be prefetched; but not
- * the last of a queue, which a neighbour may want. */
-enum { LOOKAHEAD = HD_CU_STAGES, SPARED = 4 };
-_Static_assert((int)HD_SLICE_STAGES <= (int)LOOKAHEAD, "the longer of the two");
+_Static_assert((int)HD_SLICE_STAGES <= (int)HD_LOOKAHEAD, "the longer of the two");
 
 /* One thread's way through some slices or some CUs. A cluster goes by its first CU. */
 typedef struct {
     hd_gpu *gpu;
     hd_worker *worker;
+    hd_arena *arena;
     hd_owner_kind kind;
     uint32_t group; /* owners that are stepped together */
     uint32_t count, stepped;
-    uint32_t staged[LOOKAHEAD]; /* how many have been through each stage of preloading */
+    uint32_t staged[HD_LOOKAHEAD]; /* how many have been through each stage of preloading */
     uint16_t due[HD_SET_CAPACITY];
 } sweep;
 
@@ -60,28 +59,50 @@ static void look_ahead(sweep *work)
     }
 }
 
-static void step_cluster(hd_gpu *gpu, hd_worker *worker, uint32_t first)
+static void step_cluster(hd_gpu *gpu, hd_worker *worker, hd_arena *arena, uint32_t first)
 {
     hd_owners *owners = &gpu->owners[HD_CUS];
     hd_cycle next[HD_SET_CAPACITY];
     uint32_t count = hd_min(gpu->cluster_cus, owners->count - first);
-    hd_cluster_step(gpu->cus + first, count, gpu->end, &owners->mailed, &worker->post,
-                    &worker->arena, next);
+    hd_cluster_step(gpu->cus + first, count, gpu->end, &owners->mailed, &worker->post, arena, next);
     for (uint32_t i = 0; i < count; i++)
         note_next(worker, HD_CUS, first + i, owners->each[first + i].next = next[i]);
 }
 
-static void step_owner(hd_gpu *gpu, hd_worker *worker, hd_owner_kind kind, uint32_t index)
+static void step_next(sweep *work)
 {
+    hd_gpu *gpu = work->gpu;
+    hd_worker *worker = work->worker;
+    hd_owner_kind kind = work->kind;
+    uint32_t index = work->due[work->stepped];
+    look_ahead(work);
     if (kind == HD_CUS && gpu->cluster_cus) {
-        step_cluster(gpu, worker, index);
+        step_cluster(gpu, worker, work->arena, index);
         return;
     }
     hd_owners *owners = &gpu->owners[kind];
-    hd_cycle next =
-        kind == HD_CUS ? hd_cu_step(gpu->cus[index], gpu->end, false, &worker->post, &worker->arena)
-                       : hd_slice_step(gpu->slices[index], gpu->end, false, &worker->post);
+    hd_cycle next = kind == HD_CUS
+                        ? hd_cu_step(gpu->cus[index], gpu->end, false, &worker->post, work->arena)
+                        : hd_slice_step(gpu->slices[index], gpu->end, false, &worker->post);
     note_next(worker, kind, index, owners->each[index].next = next);
+}
+
+/* Returns the time at its end. */
+static uint64_t step_timed(sweep *work, uint64_t began)
+{
+    hd_gpu *gpu = work->gpu;
+    hd_post *post = &work->worker->post;
+    uint32_t index = work->due[work->stepped], own_shard = post->shard;
+    if (gpu->crew.projecting && gpu->crew.threads > 1) { /* the rings and pages that it would use */
+        uint32_t thread = hd_deal_thread_of(&gpu->crew.deal, work->kind, index);
+        work->arena = &gpu->crew.workers[thread].arena;
+        post->shard = work->kind == HD_SLICES ? thread : own_shard;
+    }
+    step_next(work);
+    post->shard = own_shard;
+    uint64_t ended = hd_host_nanoseconds();
+    work->worker->busy_ns += gpu->owners[work->kind].each[index].spent_ns = ended - began;
+    return ended;
 }
 
 /* Steps what is left in the queue; with none, all the owners of that kind. */
@@ -90,6 +111,7 @@ static void step_queue(hd_gpu *gpu, uint32_t thread, hd_owner_kind kind, hd_queu
     sweep work;
     work.gpu = gpu;
     work.worker = &gpu->crew.workers[thread];
+    work.arena = &work.worker->arena;
     work.kind = kind;
     work.group = kind == HD_CUS && gpu->cluster_cus ? gpu->cluster_cus : 1;
     work.count = work.stepped = 0;
@@ -99,21 +121,16 @@ static void step_queue(hd_gpu *gpu, uint32_t thread, hd_owner_kind kind, hd_queu
 
     uint64_t clock = 0;
     for (uint32_t first, end;; work.stepped++) {
-        while (queue && work.count - work.stepped < LOOKAHEAD &&
-               hd_queue_take(queue, gpu->crew.phase, work.count > work.stepped ? SPARED : 0, &first,
-                             &end))
+        while (queue && work.count - work.stepped < HD_LOOKAHEAD &&
+               hd_queue_take(queue, gpu->crew.phase, work.count > work.stepped ? HD_SPARED : 0,
+                             &first, &end))
             list_due(&work, first, end);
         if (work.stepped == work.count)
             return;
-        if (HD_UNLIKELY(gpu->crew.timed) && !clock)
-            clock = hd_host_nanoseconds();
-        look_ahead(&work);
-        step_owner(gpu, work.worker, kind, work.due[work.stepped]);
-        if (HD_UNLIKELY(clock)) {
-            uint64_t began = clock;
-            clock = hd_host_nanoseconds();
-            gpu->owners[kind].each[work.due[work.stepped]].spent_ns = clock - began;
-        }
+        if (HD_UNLIKELY(gpu->crew.timed))
+            clock = step_timed(&work, clock ? clock : hd_host_nanoseconds());
+        else
+            step_next(&work);
     }
 }
 
@@ -129,7 +146,7 @@ static void step_serial_stage(hd_gpu *gpu, hd_post *post)
         post->earliest = hd_min(post->earliest, next);
     }
     if (began)
-        gpu->crew.costs.serial += hd_host_nanoseconds() - began;
+        gpu->crew.workers[0].busy_ns = gpu->crew.serial_ns = hd_host_nanoseconds() - began;
 }
 
 #define FOR_EACH_SET(X) \
@@ -154,11 +171,12 @@ static void work(void *context, uint32_t thread)
     FOR_EACH_SET(CLEAR)
 #undef CLEAR
     worker->post.earliest = HD_NEVER;
+    worker->busy_ns = worker->busiest_ns = 0;
     if (thread == 0)
         step_serial_stage(gpu, &worker->post);
 
     uint32_t threads = gpu->crew.threads;
-    if (threads == 1) {
+    if (threads == 1 || gpu->crew.projecting) {
         step_queue(gpu, 0, HD_SLICES, NULL);
         step_queue(gpu, 0, HD_CUS, NULL);
         return;
@@ -177,19 +195,36 @@ static void gather(void *context, uint32_t thread, uint32_t other)
     FOR_EACH_SET(UNITE)
 #undef UNITE
     to->post.earliest = hd_min(to->post.earliest, from->post.earliest);
+    to->busiest_ns = hd_max(to->busiest_ns, hd_max(from->busy_ns, from->busiest_ns));
 }
 
-static void add_times(hd_gpu *gpu)
+static void add_times(const hd_gpu *gpu, hd_costs *costs)
 {
+    costs->serial += gpu->crew.serial_ns;
     for (hd_owner_kind kind = 0; kind < HD_OWNER_KINDS; kind++) {
-        hd_owners *owners = &gpu->owners[kind];
+        const hd_owners *owners = &gpu->owners[kind];
         uint32_t group = kind == HD_CUS && gpu->cluster_cus ? gpu->cluster_cus : 1;
         HD_FOR_EACH_MEMBER (i, &owners->active, 0, owners->count) {
             hd_owner *owner = &owners->each[i & -group];
-            gpu->crew.costs.of[kind][i & -group] += owner->spent_ns;
+            costs->of[kind][i & -group] += owner->spent_ns;
             owner->spent_ns = 0;
         }
     }
+}
+
+static void use_times(hd_gpu *gpu, uint32_t active)
+{
+    hd_crew *crew = &gpu->crew;
+    hd_host_meter *meter = crew->meter;
+    if (meter) {
+        uint64_t lap = hd_host_meter_lap(meter);
+        add_times(gpu, &meter->times);
+        hd_host_meter_phase(meter, crew, lap);
+    } else {
+        add_times(gpu, &crew->costs);
+    }
+    if (crew->learning)
+        hd_crew_learn(crew, active);
 }
 
 static void take_stock(hd_owners *owners, const hd_set *mailed, const hd_set *awake)
@@ -205,6 +240,7 @@ static void end_phase(hd_gpu *gpu)
 {
     const hd_worker *all = &gpu->crew.workers[0];
     gpu->next = all->post.earliest;
+    hd_fabric_use_shards(&gpu->fabric, gpu->crew.shards);
     hd_set_clear(&gpu->senders);
     hd_set_clear(&gpu->translating);
     hd_set_unite(&gpu->senders, &all->post.from_cus);
@@ -222,15 +258,15 @@ void hd_gpu_advance(hd_gpu *gpu, hd_team *team, hd_cycle end)
         gpu->end = hd_min(gpu->start + gpu->host.window, end);
         uint32_t active = hd_set_count(&gpu->owners[HD_SLICES].active) +
                           hd_set_count(&gpu->owners[HD_CUS].active);
-        hd_crew_plan(crew, team ? active : 0);
-        if (crew->threads == 1)
+        hd_crew_plan(crew, active, team != NULL);
+        if (crew->meter)
+            hd_host_meter_charge(crew->meter, HD_PART_BOUNDARIES);
+        if (crew->threads == 1 || crew->projecting)
             work(gpu, 0);
         else
             hd_team_run(team, &(hd_errand){work, stand_in, gather, gpu, crew->threads});
-        if (crew->timed) {
-            add_times(gpu);
-            hd_crew_learn(crew, active);
-        }
+        if (crew->timed)
+            use_times(gpu, active);
         end_phase(gpu);
     }
 }

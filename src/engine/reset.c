@@ -36,11 +36,12 @@ static bool replace_gpu(hd_sim *sim)
     }
     hd_host_options host = gpu->host;
     hd_trace_filter filter = gpu->tlb_trace.filter;
-    uint32_t threads = gpu->crew.size;
+    hd_host_meter *meter = gpu->crew.meter;
 
     hd_gpu_release(gpu);
     memset(gpu, 0, sizeof *gpu);
-    bool made = hd_gpu_init(gpu, &sim->config, host, &sim->memory);
+    bool made =
+        hd_gpu_init(gpu, &sim->config, host, &sim->memory) && hd_gpu_attach_meter(gpu, meter);
     for (uint32_t cu = 0; cu < counting; cu++) {
         if (made)
             *hd_cu_count_pages(gpu->cus[cu]) = counts[cu];
@@ -49,7 +50,7 @@ static bool replace_gpu(hd_sim *sim)
     }
     free(counts);
     if (made) {
-        hd_gpu_deal(gpu, threads);
+        hd_pace_renew(&sim->pace, gpu);
         hd_sim_trace(sim, filter, sim->trace_file);
         hd_profile_attach(sim);
         sim->meter = NULL; /* its readings were of the old CUs */

@@ -79,10 +79,9 @@ hd_host_info hd_sim_host(const hd_sim *sim)
 {
     hd_host_info info = {
         .options = sim->gpu.host,
-        .bindings = sim->team ? hd_team_bindings(sim->team) : NULL,
         .seconds = (double)sim->host_nanoseconds * 1e-9,
     };
-    info.options.threads = sim->gpu.crew.size;
+    hd_pace_describe(&sim->pace, &info);
     return info;
 }
 

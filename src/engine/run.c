@@ -1,13 +1,16 @@
 /* run.c: the outermost loop. It goes from boundary to boundary, jumping over those in which nothing
  * is due. Everything that involves more than one owner, or the host, happens here. */
 #include "base/clock.h"
+#include "engine/host_meter.h"
 #include "engine/state.h"
 
 enum { BOUNDARIES_PER_CLOCK_READ = 16 };
 
 typedef struct {
     hd_sim *sim;
-    hd_team *team; /* NULL when the caller's thread does the work */
+    bool has_kernels; /* copies alone stay on the caller's thread */
+    bool late, moved, ended;
+    uint32_t count; /* of boundaries */
     uint64_t last_nanosecond;
     hd_run_result result;
 } run;
@@ -70,9 +73,9 @@ static void advance(run *current)
         if (sim->profiler)
             hd_profile_pass(sim);
         if (sim->observer)
-            sim->observer->advance(sim->observer, current->team);
+            sim->observer->advance(sim->observer, hd_pace_team(&sim->pace));
         else
-            hd_gpu_advance(&sim->gpu, current->team, sim->now);
+            hd_gpu_advance(&sim->gpu, hd_pace_team(&sim->pace), sim->now);
     } else if (appointment != HD_NEVER) {
         sim->now = appointment;
     } else {
@@ -86,61 +89,77 @@ static bool is_at_goal(const hd_sim *sim)
            (sim->goal.stream && !sim->goal.stream->first);
 }
 
-static void run_to_goal(void *context, uint32_t thread)
+/* Returns whether the run has ended; if not, it is to go on on another thread. */
+static bool go_on(run *current)
 {
-    (void)thread;
-    run *current = context;
     hd_sim *sim = current->sim;
-    current->result = HD_RUN_FAILED;
-    bool late = false, moved = true;
-    for (uint32_t count = 1; !sim->failure.status; count++) {
+    while (!sim->failure.status) {
         attend_boundary(sim);
         if (sim->observer && sim->observer->attended)
             sim->observer->attended(sim->observer);
         if (sim->failure.status)
-            return;
+            break;
         if (is_at_goal(sim)) {
             current->result = HD_RUN_DONE;
-            return;
+            break;
         }
-        late = late || (count % BOUNDARIES_PER_CLOCK_READ == 0 &&
-                        hd_host_nanoseconds() >= current->last_nanosecond);
+        uint64_t now = ++current->count % BOUNDARIES_PER_CLOCK_READ ? 0 : hd_host_nanoseconds();
+        current->late |= now >= current->last_nanosecond;
         /* Only a boundary's first visit may pause, so that a cycle says where a pause was. */
-        if (sim->now >= sim->goal.last_cycle || hd_sim_is_at_pause(sim) || (late && moved)) {
+        if (sim->now >= sim->goal.last_cycle || hd_sim_is_at_pause(sim) ||
+            (current->late && current->moved)) {
             current->result = HD_RUN_PAUSED;
-            return;
+            break;
         }
         hd_cycle before = sim->now;
         advance(current);
-        moved = sim->now != before;
+        current->moved = sim->now != before;
+        if (current->has_kernels && hd_pace_review(&sim->pace, &sim->gpu, now))
+            return false;
     }
+    return true;
 }
 
-static hd_team *start_team(hd_sim *sim)
+static void lead(void *context, uint32_t thread)
 {
-    if (!sim->team) {
-        sim->team = hd_team_create(sim->gpu.host.threads, &sim->failure);
-        if (sim->team)
-            hd_gpu_deal(&sim->gpu, hd_team_size(sim->team));
+    (void)thread;
+    run *current = context;
+    hd_host_meter *meter = current->sim->gpu.crew.meter;
+    if (meter)
+        hd_host_meter_enter(meter, true);
+    current->ended = go_on(current);
+    if (meter)
+        hd_host_meter_charge(meter, HD_PART_BOUNDARIES);
+}
+
+static void run_to_goal(run *current)
+{
+    hd_sim *sim = current->sim;
+    hd_pace *pace = &sim->pace;
+    if (!current->has_kernels) {
+        lead(current, 0);
+    } else if (hd_pace_begin(pace, &sim->gpu, &sim->failure)) {
+        while (!current->ended)
+            hd_pace_lead(pace, &sim->gpu, lead, current);
+        hd_pace_end(pace, &sim->gpu);
     }
-    return sim->team;
 }
 
 hd_run_result hd_sim_pursue(hd_sim *sim, uint32_t host_ms, hd_error *err)
 {
-    uint64_t began = hd_host_nanoseconds();
+    uint64_t began = hd_host_nanoseconds(), starting = sim->pace.start_ns;
     run current = {
         .sim = sim,
-        /* Copies alone need neither our threads nor our floating-point environment. */
-        .team = sim->unfinished_launches && !sim->failure.status ? start_team(sim) : NULL,
+        .has_kernels = sim->unfinished_launches && !sim->failure.status,
+        .moved = true,
         .last_nanosecond = host_ms ? began + (uint64_t)host_ms * 1000000 : UINT64_MAX,
+        .result = HD_RUN_FAILED,
     };
     sim->own_calls++;
-    if (current.team)
-        hd_team_lead(current.team, run_to_goal, &current);
-    else
-        run_to_goal(&current, 0);
-    sim->host_nanoseconds += hd_host_nanoseconds() - began;
+    if (sim->gpu.crew.meter)
+        hd_host_meter_enter(sim->gpu.crew.meter, false);
+    run_to_goal(&current);
+    sim->host_nanoseconds += hd_host_nanoseconds() - began - (sim->pace.start_ns - starting);
 
     if (current.result == HD_RUN_FAILED) {
         hd_sim_abandon(sim);

@@ -46,6 +46,7 @@ hd_sim *hd_sim_create(const hd_config *config, const hd_host_options *host, hd_e
     if (sim) {
         *sim = (hd_sim){
             .config = *config,
+            .pace.automatic = !host || !host->threads,
             .commands_due = HD_NEVER,
         };
         hd_reset_limits(sim);
@@ -66,7 +67,7 @@ void hd_sim_destroy(hd_sim *sim)
     if (!sim)
         return;
     HD_TELL(sim, .kind = HD_CALL_DESTROY);
-    hd_team_destroy(sim->team);
+    hd_pace_release(&sim->pace);
     hd_sim_abandon(sim);
     while (sim->newest_stream)
         hd_stream_free(sim->newest_stream);

@@ -14,6 +14,7 @@
 #include "engine/focus.h"
 #include "engine/gpu.h"
 #include "engine/observer.h"
+#include "engine/pace.h"
 #include "engine/power_meter.h"
 #include "engine/profiler.h"
 #include "heddle/results.h"
@@ -131,7 +132,7 @@ struct hd_sim {
     hd_gpu gpu;
     hd_config config;
     hd_device_memory memory;
-    hd_team *team; /* NULL until a kernel first runs */
+    hd_pace pace;
     hd_arena arena;
     hd_module *modules;
     uint32_t target;
@@ -203,6 +204,7 @@ void hd_stream_free(hd_stream *stream);
 /* From the first byte to the last. Returns false if that overflows. */
 bool hd_span_of(hd_region region, hd_extent extent, uint64_t *span);
 void hd_transfer_do(const hd_transfer *transfer);
+void hd_transfer_share(hd_sim *sim, const hd_transfer *transfer); /* the same, in a run */
 void hd_transfer_warm(hd_sim *sim, const hd_transfer *transfer);
 
 /* commands.c */

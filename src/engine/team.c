@@ -3,6 +3,7 @@
 #include <fenv.h>
 #include <omp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,13 +11,9 @@
 
 #include "base/error.h"
 #include "engine/beacon.h"
-#include "engine/placement.h"
 #include "heddle/heddle.h"
 
-/* The threads form a tree of this fan-out, in which a subtree is a run of neighbours. Each passes
- * an errand to its children and gathers from them, so no line is written by more than two. */
-enum { FAN_OUT = 4, WHOLE_SPAN = 1024 };
-_Static_assert(WHOLE_SPAN >= HD_MAX_THREADS, "thread 0's subtree is the whole team");
+_Static_assert(HD_WHOLE_SPAN >= HD_MAX_THREADS, "thread 0's subtree is the whole team");
 
 /* What a thread's beacon says. */
 enum { STARTING, IDLE, OFFERED, TAKEN, DISMISSED };
@@ -29,18 +26,11 @@ struct hd_team {
     char **bindings;
     hd_placement *placement;
     pthread_t thread;
-    uint32_t size;
+    hd_error failure; /* to start */
+    uint32_t size, home;
     _Atomic uint32_t departed; /* followers that will not touch the team again */
     hd_wait_style style;
 };
-
-static uint32_t span_of(uint32_t thread)
-{
-    uint32_t span = 1;
-    while (span < WHOLE_SPAN && thread % (span * FAN_OUT) == 0)
-        span *= FAN_OUT;
-    return span;
-}
 
 static void collect(hd_team *team, uint32_t thread, uint32_t child, uint32_t span)
 {
@@ -58,19 +48,27 @@ static void collect(hd_team *team, uint32_t thread, uint32_t child, uint32_t spa
         errand->gather(errand->context, thread, child);
 }
 
+/* Those whose subtrees have that span. */
+#define FOR_EACH_CHILD(child, thread, span, threads)      \
+    for (uint32_t child = (thread) + (span); /* NOLINT */ \
+         (child) < hd_min((thread) + HD_FAN_OUT * (span), threads); (child) += (span))
+
 static void take_part(hd_team *team, uint32_t thread)
 {
     const hd_errand *errand = &team->errand;
-    uint32_t span = span_of(thread);
-    for (uint32_t step = span / FAN_OUT; step; step /= FAN_OUT) {
-        uint32_t end = hd_min(thread + FAN_OUT * step, errand->threads);
-        for (uint32_t child = thread + step; child < end; child += step)
+    uint32_t span = hd_span_of_thread(thread);
+    /* Each offer waits for its line, so first all the lines are sent for. */
+    for (uint32_t step = span / HD_FAN_OUT; step; step /= HD_FAN_OUT) {
+        FOR_EACH_CHILD (child, thread, step, errand->threads)
+            hd_preload_to_write(&team->members[child]);
+    }
+    for (uint32_t step = span / HD_FAN_OUT; step; step /= HD_FAN_OUT) {
+        FOR_EACH_CHILD (child, thread, step, errand->threads)
             hd_beacon_set(&team->members[child], OFFERED);
     }
     errand->work(errand->context, thread);
-    for (uint32_t step = 1; step < span; step *= FAN_OUT) {
-        uint32_t end = hd_min(thread + FAN_OUT * step, errand->threads);
-        for (uint32_t child = thread + step; child < end; child += step)
+    for (uint32_t step = 1; step < span; step *= HD_FAN_OUT) {
+        FOR_EACH_CHILD (child, thread, step, errand->threads)
             collect(team, thread, child, step);
     }
 }
@@ -113,9 +111,25 @@ static void run_member(hd_team *team, uint32_t thread, uint32_t size)
         hd_beacon_set(&team->members[follower], DISMISSED);
 }
 
+/* After a failure the team is a lone thread, which waits to be dismissed. */
+static void place(hd_team *team)
+{
+    char *allowed = hd_describe_binding();
+    hd_placement_request request = {
+        .allowed = allowed ? allowed : "", .home = team->home, .threads = team->size};
+    team->placement = hd_placement_create(request, &team->failure);
+    free(allowed);
+    if (!team->placement)
+        team->size = 1;
+    else if (team->size > hd_usable_cpus())
+        team->style = HD_WAIT_YIELD;
+}
+
 static void *run_team(void *argument)
 {
     hd_team *team = argument;
+    if (team->size > 1)
+        place(team);
     omp_set_dynamic(0);
 #pragma omp parallel num_threads(team->size)
     run_member(team, omp_get_thread_num(), omp_get_num_threads());
@@ -151,7 +165,7 @@ static void *zeroed_lines(size_t bytes)
     return memory ? memset(memory, 0, bytes) : NULL;
 }
 
-hd_team *hd_team_create(uint32_t wanted, hd_error *err)
+hd_team *hd_team_start(uint32_t wanted, hd_error *err)
 {
     hd_team *team = zeroed_lines(hd_round_up(sizeof *team, HD_HOST_LINE));
     if (!team) {
@@ -159,37 +173,56 @@ hd_team *hd_team_create(uint32_t wanted, hd_error *err)
         return NULL;
     }
     team->size = wanted;
-    team->style = wanted > 1 && wanted > hd_usable_cpus() ? HD_WAIT_YIELD : HD_WAIT_SPIN;
+    team->home = sched_getcpu();
     team->members = zeroed_lines(wanted * sizeof *team->members);
     team->bindings = calloc(wanted, sizeof *team->bindings);
     bool ok = (team->members && team->bindings) || hd_out_of_memory(err);
-    if (ok && wanted > 1) {
-        team->placement = hd_placement_create(err);
-        ok = team->placement != NULL;
-    }
-    if (!ok || !start_thread(team, err)) {
-        free_team(team);
-        return NULL;
-    }
+    if (ok && start_thread(team, err))
+        return team;
+    free_team(team);
+    return NULL;
+}
 
+bool hd_team_has_started(const hd_team *team)
+{
+    return atomic_load(&team->members[0].value) != STARTING;
+}
+
+hd_team *hd_team_await(hd_team *team, hd_error *err)
+{
+    if (!team)
+        return NULL;
     hd_beacon_outwait(&team->members[0], STARTING, HD_WAIT_SLEEP);
-    for (uint32_t thread = 0; thread < team->size; thread++) {
-        if (!team->bindings[thread]) {
-            hd_error_set(err, HD_ERR_HOST, "cannot read a thread's CPU affinity");
-            hd_team_destroy(team);
-            return NULL;
-        }
+    for (uint32_t thread = 0; thread < team->size && !team->failure.status; thread++) {
+        if (!team->bindings[thread])
+            hd_error_set(&team->failure, HD_ERR_HOST, "cannot read a thread's CPU affinity");
     }
-    return team;
+    if (!team->failure.status)
+        return team;
+    if (err)
+        *err = team->failure;
+    hd_team_destroy(team);
+    return NULL;
+}
+
+hd_team *hd_team_create(uint32_t wanted, hd_error *err)
+{
+    return hd_team_await(hd_team_start(wanted, err), err);
 }
 
 void hd_team_destroy(hd_team *team)
 {
     if (!team)
         return;
+    hd_beacon_outwait(&team->members[0], STARTING, HD_WAIT_SLEEP);
     hd_beacon_set(&team->members[0], DISMISSED);
     pthread_join(team->thread, NULL);
     free_team(team);
+}
+
+const hd_placement *hd_team_placement(const hd_team *team)
+{
+    return team->placement;
 }
 
 uint32_t hd_team_size(const hd_team *team)

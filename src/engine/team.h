@@ -3,9 +3,10 @@
  * are pinned; a lone one is left to the operating system. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
-#include "heddle/error.h"
+#include "engine/placement.h"
 
 typedef struct hd_team hd_team;
 typedef void hd_task(void *context, uint32_t thread);
@@ -22,10 +23,35 @@ typedef struct {
     uint64_t threads; /* the first so many take part */
 } hd_errand;
 
+/* The threads form a tree of this fan-out, in which a subtree is a run of neighbours. Each passes
+ * an errand to its children and gathers from them, so no line is written by more than two. */
+enum { HD_FAN_OUT = 4, HD_WHOLE_SPAN = 1024 };
+
+/* The most threads in its subtree. */
+static inline uint32_t hd_span_of_thread(uint32_t thread)
+{
+    uint32_t span = 1;
+    while (span < HD_WHOLE_SPAN && thread % (span * HD_FAN_OUT) == 0)
+        span *= HD_FAN_OUT;
+    return span;
+}
+
+static inline uint32_t hd_parent_of(uint32_t thread)
+{
+    return thread - thread % (hd_span_of_thread(thread) * HD_FAN_OUT);
+}
+
 /* OpenMP may grant fewer threads than wanted. Returns NULL on failure. */
 hd_team *hd_team_create(uint32_t wanted, hd_error *err);
 void hd_team_destroy(hd_team *team); /* NULL is allowed */
 
+/* Creating it in two steps, so that the caller need not wait. Awaiting a team that has failed
+ * destroys it and returns NULL, as awaiting NULL does. */
+hd_team *hd_team_start(uint32_t wanted, hd_error *err);
+bool hd_team_has_started(const hd_team *team);
+hd_team *hd_team_await(hd_team *team, hd_error *err);
+
+const hd_placement *hd_team_placement(const hd_team *team); /* NULL for a lone thread */
 uint32_t hd_team_size(const hd_team *team);
 const char *const *hd_team_bindings(const hd_team *team);
 

@@ -4,6 +4,12 @@
 
 #include "engine/state.h"
 
+enum {
+    PART_BYTES = 2 << 20, /* a huge page */
+    COPYING_THREADS = 8,  /* more would only wait for the host's memory */
+    BYTES_PER_NS = 8,
+};
+
 typedef struct {
     hd_box box;
     bool on_device;
@@ -128,28 +134,84 @@ static uint8_t *row_of(hd_box box, uint64_t row, uint64_t slice)
     return box.first + row * box.row_pitch + slice * box.slice_pitch;
 }
 
-static void fill_row(uint8_t *row, const hd_transfer *fill)
+static void fill(uint8_t *to, uint64_t bytes, const hd_transfer *transfer)
 {
-    if (fill->pattern_bytes == 1) {
-        memset(row, (uint8_t)fill->pattern, fill->extent.bytes);
+    if (transfer->pattern_bytes == 1) {
+        memset(to, (uint8_t)transfer->pattern, bytes);
         return;
     }
-    memcpy(row, &fill->pattern, fill->pattern_bytes);
-    for (uint64_t done = fill->pattern_bytes; done < fill->extent.bytes; done *= 2)
-        memcpy(row + done, row, hd_min(done, fill->extent.bytes - done));
+    memcpy(to, &transfer->pattern, transfer->pattern_bytes);
+    for (uint64_t done = transfer->pattern_bytes; done < bytes; done *= 2)
+        memcpy(to + done, to, hd_min(done, bytes - done));
+}
+
+/* Moves the bytes [first, end) of the rows laid end to end. */
+static void move_bytes(const hd_transfer *transfer, uint64_t first, uint64_t end)
+{
+    hd_extent extent = transfer->extent;
+    if (first >= end)
+        return;
+    uint64_t offset = first % extent.bytes;
+    uint64_t row = first / extent.bytes % extent.rows, slice = first / extent.bytes / extent.rows;
+    for (uint64_t bytes; first < end; first += bytes, offset = 0) {
+        bytes = hd_min(extent.bytes - offset, end - first);
+        uint8_t *to = row_of(transfer->to, row, slice) + offset;
+        if (transfer->from.first)
+            memmove(to, row_of(transfer->from, row, slice) + offset, bytes);
+        else
+            fill(to, bytes, transfer);
+        row = row + 1 < extent.rows ? row + 1 : 0;
+        slice += !row;
+    }
 }
 
 void hd_transfer_do(const hd_transfer *transfer)
 {
-    for (uint64_t slice = 0; slice < transfer->extent.slices; slice++) {
-        for (uint64_t row = 0; row < transfer->extent.rows; row++) {
-            uint8_t *to = row_of(transfer->to, row, slice);
-            if (transfer->from.first)
-                memmove(to, row_of(transfer->from, row, slice), transfer->extent.bytes);
-            else
-                fill_row(to, transfer);
-        }
-    }
+    move_bytes(transfer, 0, total_bytes(transfer->extent));
+}
+
+typedef struct {
+    const hd_transfer *transfer;
+    uint64_t part_bytes;
+    uint64_t lead; /* of the first page, so that no two threads fault in the same one */
+} division;
+
+static void move_part(void *context, uint32_t part)
+{
+    const division *cut = context;
+    uint64_t first = part * cut->part_bytes;
+    move_bytes(cut->transfer, first - hd_min(cut->lead, first),
+               hd_min(first + cut->part_bytes - cut->lead, total_bytes(cut->transfer->extent)));
+}
+
+/* Whether the order of the bytes could matter. */
+static bool overlaps(const hd_transfer *transfer)
+{
+    hd_extent extent = transfer->extent;
+    hd_box to = transfer->to, from = transfer->from;
+    const uint8_t *to_end = row_of(to, extent.rows - 1, extent.slices - 1) + extent.bytes;
+    if (extent.slices > 1 && row_of(to, extent.rows - 1, 0) + extent.bytes > row_of(to, 0, 1))
+        return true;
+    return from.first && (uintptr_t)from.first < (uintptr_t)to_end &&
+           (uintptr_t)to.first <
+               (uintptr_t)row_of(from, extent.rows - 1, extent.slices - 1) + extent.bytes;
+}
+
+void hd_transfer_share(hd_sim *sim, const hd_transfer *transfer)
+{
+    uint64_t bytes = total_bytes(transfer->extent);
+    uint64_t part_bytes = hd_round_up(bytes / (HD_MOST_PARTS - 2) + 1, PART_BYTES);
+    division cut = {transfer, part_bytes, (uintptr_t)transfer->to.first % PART_BYTES};
+    cut.lead -= cut.lead % sizeof transfer->pattern;
+    if (overlaps(transfer))
+        cut = (division){transfer, bytes, 0};
+    hd_chore chore = {.work = move_part,
+                      .context = &cut,
+                      .parts = hd_ceil_div(cut.lead + bytes, cut.part_bytes),
+                      .most_threads = COPYING_THREADS,
+                      .cost_ns = bytes / BYTES_PER_NS,
+                      .is_copy = true};
+    hd_pace_share(&sim->pace, &sim->gpu, &chore);
 }
 
 void hd_transfer_warm(hd_sim *sim, const hd_transfer *transfer)

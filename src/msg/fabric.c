@@ -39,6 +39,7 @@ bool hd_fabric_init(hd_fabric *fabric, hd_fabric_shape shape, hd_arena *arena)
     size_t requests = shape.credits + 2 * (size_t)shape.notices + HD_MAX_KERNELS;
     *fabric = (hd_fabric){
         .shape = shape,
+        .used_shards = shape.shards,
         .requests = make_rings(cus, requests, sizeof(hd_message), arena),
         .replies =
             make_rings(cus * shape.shards, hd_most_replies(shape), sizeof(hd_message), arena),

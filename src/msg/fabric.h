@@ -46,6 +46,7 @@ static inline size_t hd_most_in_window(hd_fabric_shape shape)
 
 typedef struct {
     hd_fabric_shape shape;
+    uint32_t used_shards; /* the rest have sent nothing that a CU has yet to take */
     hd_packet *packets;
     hd_ring *requests, *replies, *translations;
     hd_ring *forwards;     /* of hd_request_batch */
@@ -63,6 +64,13 @@ typedef struct {
 } hd_post;
 
 bool hd_fabric_init(hd_fabric *fabric, hd_fabric_shape shape, hd_arena *arena);
+
+/* After a phase in which so many have sent. The CUs take all of that mail in the next. */
+static inline void hd_fabric_use_shards(hd_fabric *fabric, uint32_t shards)
+{
+    if (fabric->used_shards != shards) /* every thread has the line */
+        fabric->used_shards = shards;
+}
 
 static inline hd_packet *hd_fabric_packet(const hd_fabric *fabric, uint32_t cu, uint32_t index)
 {

@@ -16,6 +16,7 @@
 #include "config/table.h"
 #include "heddle/focus.h"
 #include "heddle/results.h"
+#include "heddle/scaling.h"
 #include "report/coverage.h"
 #include "report/names.h"
 #include "report/run_power.h"
@@ -194,8 +195,29 @@ static json_t *bindings_value(const hd_host_info *host)
     return array;
 }
 
-static json_t *host_value(hd_host_info host)
+const char *hd_host_part_name(hd_host_part part)
 {
+    static const char *const names[HD_PART_COUNT] = {"cus",     "serial_stage", "slices",
+                                                     "waiting", "boundaries",   "copies"};
+    return part < HD_PART_COUNT ? names[part] : NULL;
+}
+
+static json_t *times_value(const hd_host_times *times)
+{
+    json_t *object = with(json_object(), "threads", count_value(times->threads));
+    object = with(object, "projected", json_boolean(times->projected));
+    for (hd_host_part part = 0; part < HD_PART_COUNT; part++)
+        object = with(object, hd_host_part_name(part), json_real(times->seconds[part]));
+    object = with(object, "imbalance", json_real(times->imbalance));
+    object = with(object, "own_seconds", json_real(times->own_seconds));
+    object = with(object, "start_seconds", json_real(times->start_seconds));
+    return with(object, "barrier_seconds", json_real(times->barrier_seconds));
+}
+
+static json_t *host_value(const hd_sim *sim)
+{
+    hd_host_info host = hd_sim_host(sim);
+    hd_host_times times;
     static const char *const memory_names[] = {
         [HD_MEMORY_AUTO] = "auto", [HD_MEMORY_SERIAL] = "serial", [HD_MEMORY_SHARDED] = "sharded"};
     static const char *const simd_names[] = {[HD_SIMD_AUTO] = "auto",
@@ -208,6 +230,8 @@ static json_t *host_value(hd_host_info host)
     object = with(object, "memory", json_string(memory_names[host.options.memory]));
     object = with(object, "simd", json_string(simd_names[host.options.simd]));
     object = with(object, "seconds", json_real(host.seconds));
+    if (hd_sim_host_times(sim, &times))
+        object = with(object, "times", times_value(&times));
     return with(object, "bindings", bindings_value(&host));
 }
 
@@ -313,7 +337,7 @@ static bool write_document(FILE *out, const hd_sim *sim)
               write_member(out, "config", config_value(config)) &&
               write_member(out, "focus", focus_value(hd_sim_focus(sim))) &&
               write_member(out, "total", total_value(sim, &totals)) && write_kernels(out, sim) &&
-              write_member(out, "host", host_value(hd_sim_host(sim)));
+              write_member(out, "host", host_value(sim));
     fputs("\n}\n", out);
     return ok;
 }

@@ -17,6 +17,8 @@ static void a_deal_evens_out_the_time(void **state)
     assert_int_equal(hd_deal_load(&deal, &costs, 0), 9000);
     assert_int_equal(deal.starts[HD_SLICES][2], 4);
     assert_int_equal(deal.starts[HD_CUS][2], 6);
+    assert_int_equal(hd_deal_thread_of(&deal, HD_CUS, 5), 1);
+    assert_int_equal(hd_deal_thread_of(&deal, HD_CUS, 6), 2);
     assert_int_equal(hd_deal_load(&deal, &costs, 1), 4000);
     assert_int_equal(hd_deal_load(&deal, &costs, 2), 4000);
 }
@@ -94,7 +96,7 @@ static void a_phase_gets_as_many_threads_as_its_work_is_worth(void **state)
     hd_arena arena = {.bulk = true};
     assert_true(
         hd_crew_init(&crew, 16, (hd_fabric_shape){.cus = 80, .slices = 8, .shards = 4}, &arena));
-    hd_crew_plan(&crew, 2);
+    hd_crew_plan(&crew, 2, true);
     assert_int_equal(crew.threads, 1);
 
     /* Phases of 12 microseconds, and then of 240. */
@@ -105,7 +107,7 @@ static void a_phase_gets_as_many_threads_as_its_work_is_worth(void **state)
                 crew.costs.of[HD_CUS][cu] += cu_ns[i];
             hd_crew_learn(&crew, 80);
         }
-        hd_crew_plan(&crew, 80);
+        hd_crew_plan(&crew, 80, true);
         assert_int_equal(crew.threads, threads[i]);
         assert_int_equal(crew.shards, shards[i]);
     }

@@ -1,5 +1,7 @@
 #include "fake_sim.h"
 
+#include "heddle/scaling.h"
+
 #include <stdlib.h>
 
 #include "unit.h"
@@ -69,6 +71,13 @@ hd_totals hd_sim_totals(const hd_sim *sim)
 hd_host_info hd_sim_host(const hd_sim *sim)
 {
     return sim->host;
+}
+
+bool hd_sim_host_times(const hd_sim *sim, hd_host_times *times)
+{
+    (void)sim;
+    (void)times;
+    return false;
 }
 
 hd_progress hd_sim_progress(const hd_sim *sim)

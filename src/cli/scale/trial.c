@@ -1,0 +1,109 @@
+/* trial.c: a child process does what `heddle run` or `heddle replay` would, and writes its JSON to
+ * a file in memory. */
+#include <errno.h>
+#include <fcntl.h>
+#include <jansson.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/bits.h"
+#include "base/clock.h"
+#include "cli/scale/scale.h"
+
+static _Noreturn void perform(hd_scale_workload workload, hd_scale_gpu gpu,
+                              hd_run_settings settings)
+{
+    const hd_command *command = workload.is_recording ? &hd_command_replay : &hd_command_run;
+    hd_arguments arguments = *workload.arguments;
+    arguments.settings = settings;
+    arguments.own = calloc(1, command->own_size + 1);
+    char assignments[3][64];
+    snprintf(assignments[0], sizeof *assignments, "gpu.cus=%u", gpu.cus);
+    snprintf(assignments[1], sizeof *assignments, "l2.slices=%u", gpu.slices);
+    snprintf(assignments[2], sizeof *assignments, "l2.size_kib=%u", gpu.l2_kib);
+    bool ready = arguments.own != NULL;
+    for (size_t i = 0; i < HD_COUNT_OF(assignments); i++)
+        ready = ready && HD_ARRAY_PUSH(&arguments.assignments, assignments[i]);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    ready = ready && dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0;
+    _exit(ready ? command->perform(&arguments) : HD_EXIT_FAILURE);
+}
+
+static double number_at(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+static bool read_trial(const char *path, hd_trial *trial, hd_error *err)
+{
+    json_t *document = json_load_file(path, 0, NULL);
+    if (!document)
+        return hd_fail(err, HD_ERR_ARGUMENT,
+                       "the workload must use the GPU from one process, which ends normally");
+    const json_t *host = json_object_get(document, "host"), *times = json_object_get(host, "times");
+    const json_t *total = json_object_get(document, "total");
+    const char *digest = json_string_value(json_object_get(document, "digest"));
+    size_t launches = json_array_size(json_object_get(document, "kernels"));
+    snprintf(trial->digest.hex, sizeof trial->digest.hex, "%s", digest ? digest : "");
+    trial->simulation = number_at(host, "seconds");
+    trial->cycles = json_integer_value(json_object_get(total, "cycles"));
+    trial->warp_instructions = json_integer_value(json_object_get(total, "warp_instructions"));
+    trial->all_timed = number_at(total, "timed_launches") == (double)launches;
+    for (hd_host_part part = 0; part < HD_PART_COUNT; part++)
+        trial->times.seconds[part] = number_at(times, hd_host_part_name(part));
+    trial->times.imbalance = number_at(times, "imbalance");
+    trial->times.own_seconds = number_at(times, "own_seconds");
+    trial->times.start_seconds = number_at(times, "start_seconds");
+    trial->times.barrier_seconds = number_at(times, "barrier_seconds");
+    json_decref(document);
+    return launches || hd_fail(err, HD_ERR_ARGUMENT, "the workload ran no kernel");
+}
+
+static bool await(pid_t child, hd_trial *trial, hd_error *err)
+{
+    int status = 0;
+    struct rusage usage;
+    while (child < 0 || wait4(child, &status, 0, &usage) < 0) {
+        if (child < 0 || errno != EINTR)
+            return hd_fail(err, HD_ERR_HOST, "cannot run a process: %s", strerror(errno));
+    }
+    trial->peak_mib = (double)usage.ru_maxrss / 1024;
+    return !status || hd_fail(err, HD_ERR_ARGUMENT, "the workload ended with status %d",
+                              WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+}
+
+bool hd_scale_try(hd_scale_workload workload, hd_scale_gpu gpu, uint32_t threads,
+                  hd_trial_kind kind, hd_trial *trial, hd_error *err)
+{
+    int results = memfd_create("heddle-results", MFD_CLOEXEC);
+    if (results < 0)
+        return hd_fail(err, HD_ERR_HOST, "cannot make a file: %s", strerror(errno));
+    hd_run_settings settings = workload.arguments->settings;
+    snprintf(settings.json, sizeof settings.json, "/proc/%d/fd/%d", (int)getpid(), results);
+    settings.quiet = true;
+    settings.times_host = kind != HD_TRIAL_PLAIN;
+    settings.projected_threads = kind == HD_TRIAL_PROJECTED ? threads : 0;
+    settings.host.threads = kind == HD_TRIAL_PROJECTED ? 1 : threads;
+    if (!settings.host.memory && threads > 1)
+        settings.host.memory = HD_MEMORY_SHARDED;
+
+    *trial = (hd_trial){0};
+    fflush(NULL);
+    signal(SIGCHLD, SIG_DFL);
+    uint64_t began = hd_host_nanoseconds();
+    pid_t child = fork();
+    if (child == 0)
+        perform(workload, gpu, settings);
+    bool done = await(child, trial, err);
+    trial->process = (double)(hd_host_nanoseconds() - began) * 1e-9;
+    done = done && read_trial(settings.json, trial, err);
+    close(results);
+    return done;
+}

@@ -1,0 +1,200 @@
+#include "engine/host_meter.h"
+
+#include "base/clock.h"
+#include "engine/state.h"
+
+/* A shorter lap cannot hide another process's turn on the core. */
+enum { SUSPECT_LAP_NS = 200000, READINGS = 64 };
+
+void hd_host_meter_enter(hd_host_meter *meter, bool resumed)
+{
+    uint64_t now = hd_host_nanoseconds();
+    meter->absent = now - hd_thread_nanoseconds();
+    if (!resumed)
+        meter->clock = now;
+}
+
+/* In a projection, what other processes have taken of a lap: it would pass for serial work. */
+static uint64_t lost_in(hd_host_meter *meter, uint64_t lap)
+{
+    if (!meter->projected_threads || lap < SUSPECT_LAP_NS)
+        return 0;
+    uint64_t before = meter->absent;
+    meter->absent = hd_host_nanoseconds() - hd_thread_nanoseconds();
+    return hd_min(meter->absent - hd_min(before, meter->absent), lap);
+}
+
+uint64_t hd_host_meter_lap(hd_host_meter *meter)
+{
+    uint64_t began = meter->clock;
+    meter->clock = hd_host_nanoseconds();
+    return meter->clock - began;
+}
+
+static uint64_t less(uint64_t time, uint64_t part)
+{
+    return time - hd_min(time, part);
+}
+
+static uint64_t total_of(const hd_host_meter *meter)
+{
+    return meter->phases + meter->boundaries + meter->copies;
+}
+
+static void add(hd_host_meter *meter, hd_host_part part, uint64_t time)
+{
+    *(part == HD_PART_COPIES ? &meter->copies : &meter->boundaries) += time;
+}
+
+void hd_host_meter_charge(hd_host_meter *meter, hd_host_part part)
+{
+    uint64_t lap = less(hd_host_meter_lap(meter), meter->reading);
+    lap -= lost_in(meter, lap);
+    add(meter, part, lap);
+    meter->own += lap;
+}
+
+/* What it costs to wake the followers, if they have had time to fall asleep. */
+static uint64_t waking(const hd_host_meter *meter, uint32_t threads)
+{
+    uint64_t time = 0;
+    for (uint32_t span = 1; span < threads; span *= HD_FAN_OUT)
+        time += meter->team.wake;
+    return total_of(meter) - meter->last_shared > HD_WAKEFUL_NS ? time : 0;
+}
+
+/* Makes the times add up to the lap, less the meter's own cost and other processes' turns. What lay
+ * between the owners' steps is shared evenly among them. Returns their sum. */
+static uint64_t correct_times(hd_host_meter *meter, uint64_t lap)
+{
+    hd_costs *times = &meter->times;
+    uint64_t sum = times->serial, stepped = 0, *longest = &times->serial;
+    for (hd_owner_kind kind = 0; kind < HD_OWNER_KINDS; kind++) {
+        for (uint64_t *time = times->of[kind]; time < times->of[kind] + times->counts[kind];
+             time++) {
+            sum += *time;
+            stepped += *time != 0;
+            longest = *time > *longest ? time : longest;
+        }
+    }
+    uint64_t lost = lost_in(meter, lap), between = less(lap, sum);
+    uint64_t lost_between = hd_min(lost, between);
+    *longest = less(*longest, lost - lost_between) + 1;
+    between = less(between - lost_between, (2 + HD_OWNER_KINDS) * meter->reading);
+    sum = times->serial = less(times->serial, meter->reading) + (stepped ? 0 : between);
+    for (hd_owner_kind kind = 0; stepped && kind < HD_OWNER_KINDS; kind++) {
+        for (uint64_t *time = times->of[kind]; time < times->of[kind] + times->counts[kind];
+             time++) {
+            *time = *time ? less(*time + between / stepped, meter->reading) + 1 : 0;
+            sum += *time;
+        }
+    }
+    return sum;
+}
+
+static void project_phase(hd_host_meter *meter, const hd_crew *crew, uint64_t lap)
+{
+    uint64_t own = correct_times(meter, lap);
+    meter->own += own;
+    if (crew->threads == 1) {
+        meter->phases += own;
+        meter->busiest += own;
+        return;
+    }
+    hd_projected_phase phase = hd_project_phase(&crew->deal, &meter->times, meter->team.barrier);
+    meter->phases += phase.length + waking(meter, crew->threads);
+    meter->busiest += phase.busiest;
+    meter->last_shared = total_of(meter);
+}
+
+void hd_host_meter_phase(hd_host_meter *meter, hd_crew *crew, uint64_t lap)
+{
+    static const hd_host_part parts[] = {[HD_SLICES] = HD_PART_SLICES, [HD_CUS] = HD_PART_CUS};
+    if (meter->projected_threads) {
+        project_phase(meter, crew, lap);
+    } else {
+        meter->phases += lap;
+        meter->busiest += hd_max(crew->workers[0].busy_ns, crew->workers[0].busiest_ns);
+    }
+    meter->busy[HD_PART_SERIAL_STAGE] += meter->times.serial;
+    for (hd_owner_kind kind = 0; kind < HD_OWNER_KINDS; kind++) {
+        for (uint32_t i = 0; i < meter->times.counts[kind]; i++)
+            meter->busy[parts[kind]] += meter->times.of[kind][i];
+    }
+    if (crew->learning)
+        hd_costs_add(&crew->costs, &meter->times);
+    hd_costs_clear(&meter->times);
+    hd_host_meter_lap(meter); /* its own work is left out */
+}
+
+void hd_host_meter_parts(hd_host_meter *meter, hd_host_part part, uint64_t *times, uint32_t count,
+                         uint32_t threads)
+{
+    uint64_t lost = lost_in(meter, hd_host_meter_lap(meter)), *longest = times;
+    for (uint32_t i = 0; i < count; i++)
+        longest = times[i] > *longest ? &times[i] : longest;
+    *longest = less(*longest, lost);
+    for (uint32_t i = 0; i < count; i++)
+        meter->own += times[i];
+    add(meter, part,
+        hd_project_parts(times, count, threads, meter->team.barrier) + waking(meter, threads));
+    meter->last_shared = total_of(meter);
+    hd_host_meter_lap(meter);
+}
+
+static uint64_t cost_of_reading(void)
+{
+    uint64_t least = UINT64_MAX;
+    for (uint32_t batch = 0; batch < READINGS; batch++) {
+        uint64_t began = hd_host_nanoseconds(), now = began;
+        for (uint32_t i = 0; i < READINGS; i++)
+            now = hd_host_nanoseconds();
+        least = hd_min(least, (now - began) / READINGS);
+    }
+    return least;
+}
+
+bool hd_sim_time_host(hd_sim *sim, uint32_t projected_threads, hd_error *err)
+{
+    hd_gpu *gpu = &sim->gpu;
+    if (sim->now || sim->launches || gpu->crew.meter)
+        return hd_fail(err, HD_ERR_ARGUMENT, "timing the host must begin once, before any work");
+    if (projected_threads > HD_MAX_THREADS || (projected_threads && gpu->host.threads > 1))
+        return hd_fail(err, HD_ERR_ARGUMENT, "a projection is from one thread to at most %d",
+                       HD_MAX_THREADS);
+    hd_host_meter *meter = HD_ARENA_NEW(&sim->arena, hd_host_meter, 1);
+    if (!meter)
+        return hd_out_of_memory(err);
+    meter->projected_threads = projected_threads;
+    meter->reading = cost_of_reading();
+    memcpy(meter->times.counts, gpu->crew.costs.counts, sizeof meter->times.counts);
+    sim->pace.automatic &= !projected_threads;
+    return hd_gpu_attach_meter(gpu, meter) || hd_out_of_memory(err);
+}
+
+bool hd_sim_host_times(const hd_sim *sim, hd_host_times *times)
+{
+    const hd_host_meter *meter = sim->gpu.crew.meter;
+    if (!meter)
+        return false;
+    uint32_t threads =
+        meter->projected_threads ? meter->projected_threads : hd_sim_host(sim).options.threads;
+    uint64_t busy = 0;
+    *times = (hd_host_times){.threads = threads, .projected = meter->projected_threads != 0};
+    for (hd_host_part part = 0; part < HD_PART_WAITING; part++) {
+        times->seconds[part] = (double)meter->busy[part] * 1e-9 / threads;
+        busy += meter->busy[part];
+    }
+    times->seconds[HD_PART_WAITING] = (double)less(meter->phases, busy / threads) * 1e-9;
+    times->seconds[HD_PART_BOUNDARIES] = (double)meter->boundaries * 1e-9;
+    times->seconds[HD_PART_COPIES] = (double)meter->copies * 1e-9;
+    times->imbalance = (double)less(meter->busiest * threads, busy) / (double)hd_max(busy, 1);
+    if (times->projected) {
+        const hd_team_costs *team = &meter->team;
+        times->own_seconds = (double)meter->own * 1e-9;
+        times->start_seconds =
+            (double)(team->start_first + less(threads, 2) * team->start_each) * 1e-9;
+        times->barrier_seconds = (double)team->barrier * 1e-9;
+    }
+    return true;
+}

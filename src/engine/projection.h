@@ -1,0 +1,30 @@
+/* projection.h: how long a phase would take on many threads. It plays the crew's deal, its queues
+ * and the team's tree over the times that the owners took on one thread. */
+#pragma once
+
+#include "engine/beacon.h"
+#include "engine/crew.h"
+#include "engine/team.h"
+
+/* What a team costs on this host, in nanoseconds. */
+typedef struct {
+    uint64_t barrier; /* an empty phase on two threads */
+    uint64_t wake;    /* the same when the follower is asleep */
+    uint64_t start_first, start_each;
+} hd_team_costs;
+
+/* Takes some milliseconds, on a team of its own. */
+bool hd_measure_team_costs(hd_team_costs *costs, hd_error *err);
+
+/* Nanoseconds. */
+typedef struct {
+    uint64_t length;
+    uint64_t busiest; /* the work of the thread that has most */
+} hd_projected_phase;
+
+/* `times` has 0 for an owner that was not stepped. */
+hd_projected_phase hd_project_phase(const hd_deal *deal, const hd_costs *times, uint64_t barrier);
+
+/* For parts that the threads take in turn. */
+uint64_t hd_project_parts(const uint64_t *times, uint32_t count, uint32_t threads,
+                          uint64_t barrier);
