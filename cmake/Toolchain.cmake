@@ -29,7 +29,8 @@ if(HEDDLE_WERROR)
   add_compile_options(-Werror)
 endif()
 if(HEDDLE_SANITIZE)
-  add_compile_options(-O1 -fsanitize=${HEDDLE_SANITIZE} -fno-sanitize-recover=all
+  # Optimising checked code takes longer than the tests run, but for the layers that src names.
+  add_compile_options(-O0 -fsanitize=${HEDDLE_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   # Forced inlining would copy every check many times over: one file then takes half a minute.
   add_compile_definitions(always_inline=unused)

@@ -17,6 +17,12 @@ hd_layer(engine hd_lower hd_cu hd_functional OpenMP::OpenMP_C Threads::Threads P
 hd_layer(replay hd_engine PkgConfig::libzstd)
 hd_layer(report hd_engine PkgConfig::jansson)
 
+if(HEDDLE_SANITIZE)
+  foreach(layer base cu memory) # where the tests spend their time
+    target_compile_options(hd_${layer} PRIVATE -O1)
+  endforeach()
+endif()
+
 hd_lane_build(portable)
 # The thread sanitizer cannot see masked vector accesses, so it gets only the portable lanes.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT HEDDLE_SANITIZE STREQUAL thread)

@@ -5,8 +5,10 @@
 #include "base/bits.h"
 #include "isa/program.h"
 
-#if defined(__SSE2__)
+#if defined(__AVX2__)
 #include <immintrin.h>
+#elif defined(__SSE2__)
+#include <emmintrin.h>
 #endif
 
 /* Gives an external name this build's suffix. */
