@@ -47,8 +47,8 @@ static int against_line(const void *key, const void *line)
 
 const char *hd_excerpt_find(const hd_excerpt *excerpt, uint32_t number)
 {
-    const hd_excerpt_line *found =
-        excerpt->count ? bsearch(&number, excerpt->lines, excerpt->count, sizeof *found, against_line)
-                       : NULL;
+    const hd_excerpt_line *found = excerpt->count ? bsearch(&number, excerpt->lines, excerpt->count,
+                                                            sizeof *found, against_line)
+                                                  : NULL;
     return found ? found->text : NULL;
 }

@@ -33,8 +33,12 @@ typedef struct {
 
 hd_host_words hd_spell_host(hd_host_options host)
 {
-    static const char *const stages[] = {[HD_MEMORY_AUTO] = "auto", [HD_MEMORY_SERIAL] = "serial", [HD_MEMORY_SHARDED] = "sharded"};
-    static const char *const widths[] = {[HD_SIMD_AUTO] = "auto", [HD_SIMD_PORTABLE] = "portable", [HD_SIMD_AVX2] = "avx2", [HD_SIMD_AVX512] = "avx512"};
+    static const char *const stages[] = {
+        [HD_MEMORY_AUTO] = "auto", [HD_MEMORY_SERIAL] = "serial", [HD_MEMORY_SHARDED] = "sharded"};
+    static const char *const widths[] = {[HD_SIMD_AUTO] = "auto",
+                                         [HD_SIMD_PORTABLE] = "portable",
+                                         [HD_SIMD_AVX2] = "avx2",
+                                         [HD_SIMD_AVX512] = "avx512"};
     hd_host_words words = {"auto", "auto", stages[host.memory], widths[host.simd]};
     if (host.threads)
         snprintf(words.threads, sizeof words.threads, "%u", host.threads);
@@ -43,12 +47,13 @@ hd_host_words hd_spell_host(hd_host_options host)
     return words;
 }
 
-static int spawn(const hd_arguments *arguments, const hd_contestant *who, const char *states, int out,
-                 pid_t *process)
+static int spawn(const hd_arguments *arguments, const hd_contestant *who, const char *states,
+                 int out, pid_t *process)
 {
     hd_host_words host = hd_spell_host(who->host);
-    const char *fixed[] = {who->heddle, "verify",    "--states", states,      "--threads", host.threads,
-                           "--window",  host.window, "--memory", host.memory, "--simd",    host.simd};
+    const char *fixed[] = {who->heddle, "verify",     "--states", states,
+                           "--threads", host.threads, "--window", host.window,
+                           "--memory",  host.memory,  "--simd",   host.simd};
     const char *words[HD_COUNT_OF(fixed) + (size_t)2 * HD_MAX_PLUGINS + 3] = {0};
     size_t count = HD_COUNT_OF(fixed);
     memcpy((void *)words, (const void *)fixed, sizeof fixed);
@@ -82,7 +87,8 @@ static bool summon(witness *self, const hd_arguments *arguments, const hd_contes
     }
     if (failure)
         self->process = 0;
-    return !failure || hd_fail(err, HD_ERR_HOST, "cannot run %s: %s", who->heddle, strerror(failure));
+    return !failure ||
+           hd_fail(err, HD_ERR_HOST, "cannot run %s: %s", who->heddle, strerror(failure));
 }
 
 static void dismiss(witness *self)
@@ -134,8 +140,10 @@ static hd_locate_result compare(const hd_arguments *arguments, const hd_contesta
     for (int i = 0; ready && i < 2; i++) {
         hear(&both[i]);
         ready = strncmp(both[i].line, FIRST_LINE, strlen(FIRST_LINE)) == 0 ||
-                hd_fail(err, HD_ERR_HOST, "%s could not replay the recording, or prints its states "
-                        "in another format", two[i].heddle);
+                hd_fail(err, HD_ERR_HOST,
+                        "%s could not replay the recording, or prints its states "
+                        "in another format",
+                        two[i].heddle);
     }
     *window = ready ? strtoull(both[0].line + strlen(FIRST_LINE), NULL, 10) : 0;
     bool ended = false;
@@ -145,7 +153,8 @@ static hd_locate_result compare(const hd_arguments *arguments, const hd_contesta
         hear(&both[1]);
     }
     bool same = strcmp(both[0].line, both[1].line) == 0;
-    ready = ready && (!same || ended || hd_fail(err, HD_ERR_HOST, "both replays stopped before the recording's end"));
+    ready = ready && (!same || ended ||
+                      hd_fail(err, HD_ERR_HOST, "both replays stopped before the recording's end"));
     *first = earlier(place_of(both[0].line), place_of(both[1].line));
     dismiss(&both[0]);
     dismiss(&both[1]);
@@ -166,7 +175,8 @@ hd_locate_result hd_locate(const hd_arguments *arguments, const hd_contestant tw
         return result;
     uint64_t last = coarse.key[CYCLE];
     if (last == UINT64_MAX) {
-        puts("Every owner's state agrees, so the difference is in no timed kernel, or in how one ended.");
+        puts("Every owner's state agrees, so the difference is in no timed kernel, or in how one "
+             "ended.");
         return result;
     }
     char cycle[32];

@@ -1,5 +1,6 @@
 /* locate.h: finds where two replays of a recording part. Each runs in a process of its own, and may
- * be another build's; they print their owners' states, and the first lines that differ say where. */
+ * be another build's; they print their owners' states, and the first lines that differ say where.
+ */
 #pragma once
 
 #include "cli/arguments.h"
@@ -20,4 +21,5 @@ typedef struct {
 hd_host_words hd_spell_host(hd_host_options host);
 
 /* Prints the place, if there is one. The recording is the arguments' operand. */
-hd_locate_result hd_locate(const hd_arguments *arguments, const hd_contestant two[2], hd_error *err);
+hd_locate_result hd_locate(const hd_arguments *arguments, const hd_contestant two[2],
+                           hd_error *err);
