@@ -80,8 +80,8 @@ static HD_ALWAYS_INLINE void compute(gang g, const hd_ff_op *op)
 typedef enum { LOAD_GLOBAL, STORE_GLOBAL, LOAD_SHARED, STORE_SHARED } motion;
 
 /* Moves for the waves from `i` on. Returns the first for which the fast path does not hold. */
-static HD_ALWAYS_INLINE unsigned move_from(gang g, const hd_ff_op *op, unsigned i, hd_shape shape,
-                                           motion how)
+static HD_FOR_EACH_SHAPE unsigned move_from(gang g, const hd_ff_op *op, unsigned i, hd_shape shape,
+                                            motion how)
 {
     const hd_runner *r = g.r;
     hd_ff_worker *worker = r->worker;

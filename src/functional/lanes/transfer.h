@@ -6,6 +6,13 @@
 #include "exec/lanes/simd.h"
 #include "functional/state.h"
 
+/* With a sanitizer's checks in it, a copy for each shape would take minutes to compile. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define HD_FOR_EACH_SHAPE HD_NOINLINE __attribute__((unused))
+#else
+#define HD_FOR_EACH_SHAPE HD_ALWAYS_INLINE
+#endif
+
 enum { HD_PREFETCHED_WARPS = 8 };
 
 typedef struct {
@@ -169,8 +176,8 @@ static HD_ALWAYS_INLINE bool hd_is_even(const uint32_t *at, uint32_t stride)
 }
 
 /* A block's waves follow its shared memory, so a vector may be read past the end. */
-static HD_ALWAYS_INLINE bool hd_try_load_shared(hd_mover m, hd_shape shape, uint8_t *memory,
-                                                uint32_t size)
+static HD_FOR_EACH_SHAPE bool hd_try_load_shared(hd_mover m, hd_shape shape, uint8_t *memory,
+                                                 uint32_t size)
 {
     HD_ROW_ALIGNED uint32_t at[HD_WARP_LANES];
     if (!hd_check_shared(m, shape, size, at))
@@ -185,8 +192,8 @@ static HD_ALWAYS_INLINE bool hd_try_load_shared(hd_mover m, hd_shape shape, uint
     return true;
 }
 
-static HD_ALWAYS_INLINE bool hd_try_store_shared(hd_mover m, hd_shape shape, uint8_t *memory,
-                                                 uint32_t size)
+static HD_FOR_EACH_SHAPE bool hd_try_store_shared(hd_mover m, hd_shape shape, uint8_t *memory,
+                                                  uint32_t size)
 {
     HD_ROW_ALIGNED uint32_t at[HD_WARP_LANES];
     if (!hd_check_shared(m, shape, size, at))
@@ -301,8 +308,8 @@ static HD_ALWAYS_INLINE bool hd_may_meet_writes(const hd_writes *writes, uint64_
 }
 
 /* `writes` is NULL if the CU has stored nothing at the site. */
-static HD_ALWAYS_INLINE bool hd_try_load_global(hd_mover m, hd_shape shape, const hd_ff_site *site,
-                                                const hd_writes *writes)
+static HD_FOR_EACH_SHAPE bool hd_try_load_global(hd_mover m, hd_shape shape, const hd_ff_site *site,
+                                                 const hd_writes *writes)
 {
     const uint64_t *addresses = m.addresses;
     unsigned bytes = hd_shape_bytes(shape), first = hd_first_bit(m.lanes);
@@ -321,8 +328,9 @@ static HD_ALWAYS_INLINE bool hd_try_load_global(hd_mover m, hd_shape shape, cons
     return true;
 }
 
-static HD_ALWAYS_INLINE bool hd_try_store_global(hd_mover m, hd_shape shape, const hd_ff_site *site,
-                                                 hd_writes *writes, unsigned span)
+static HD_FOR_EACH_SHAPE bool hd_try_store_global(hd_mover m, hd_shape shape,
+                                                  const hd_ff_site *site, hd_writes *writes,
+                                                  unsigned span)
 {
     HD_ROW_ALIGNED uint8_t packed[HD_WARP_LANES * HD_MAX_ACCESS_BYTES];
     const uint8_t *from = (const uint8_t *)m.rows[0];
