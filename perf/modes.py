@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -91,7 +92,7 @@ def compare(words: Sequence[str]) -> None:
         program = command_of(arguments, name)
         ways = (options, [*options, *FASTER[arguments.way]])
         rounds = [[run(arguments, way, program) for way in ways] for _ in range(arguments.rounds)]
-        slow, quick = (min(runs, key=lambda outcome: outcome.seconds) for runs in zip(*rounds))
+        slow, quick = (min(runs, key=attrgetter("seconds")) for runs in zip(*rounds))
         full.append(slow)
         fast.append(quick)
 

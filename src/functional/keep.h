@@ -4,6 +4,6 @@
 #include "base/archive.h"
 #include "functional/functional.h"
 
-/* Restoring makes *kernel, which is then good only for hd_ff_discard until the archive is finished.
+/* Restoring makes *owner, which is then good only for hd_ff_discard until the archive is finished.
  */
-void hd_keep_ff_kernel(hd_archive *archive, hd_ff_kernel **kernel, hd_functional *mode);
+void hd_keep_ff_kernel(hd_archive *archive, hd_ff_kernel **owner, hd_functional *mode);

@@ -133,8 +133,9 @@ static void write_power(FILE *out, const hd_sim *sim)
     part components[HD_COMPONENT_COUNT];
     for (size_t i = 0; i < HD_COMPONENT_COUNT; i++)
         components[i] = (part){hd_power_component_name(i), run.components[i]};
-    fprintf(out, "power   %s, %s", hd_figure_scaled(run.watts, "W").text,
-            hd_figure_scaled(run.joules, "J").text);
+    bool partly = hd_coverage_of(sim).launches[HD_TIMED] < hd_sim_result_count(sim);
+    fprintf(out, "power   %s, %s%s", hd_figure_scaled(run.watts, "W").text,
+            hd_figure_scaled(run.joules, "J").text, partly ? " when timed" : "");
     write_largest(out, ": ", components, HD_COMPONENT_COUNT, COMPONENTS_SHOWN);
     fputc('\n', out);
 }

@@ -2,6 +2,7 @@
  * each vector width:
  *
  *   block.c  whose turn it is    gang.c  waves that go together    solo.c  one wave, however split
+ *   shuffle.c, scatter.c and transfer.h  the fast paths of ops
  */
 #pragma once
 
