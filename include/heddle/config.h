@@ -13,8 +13,8 @@ extern "C" {
 
 typedef struct hd_config hd_config;
 
-/* gpu is a preset's name, or else the path of a config file; NULL means "v100".
- * The caller owns the result. Returns NULL on failure. */
+/* gpu is a preset's name, or else the path of a config file, Heddle's or GPGPU-Sim's; NULL means
+ * "v100". The caller owns the result. Returns NULL on failure. */
 HD_API hd_config *hd_config_create(const char *gpu, hd_error *err);
 HD_API void hd_config_destroy(hd_config *config); /* NULL is allowed */
 

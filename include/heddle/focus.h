@@ -15,7 +15,7 @@ extern "C" {
 /* A zeroed one times every launch to its end. It holds no pointers, so it may be stored. */
 typedef struct {
     bool functional;    /* time nothing; then only max_instructions may be set */
-    bool only_profiled; /* choose only the launches made while hd_sim_profile is on */
+    bool only_profiled; /* choose only the launches made while hd_sim_set_profiled is on */
     /* Choose only the kernels whose whole name, mangled or demangled, matches one of these shell
      * patterns, which are separated by '|'. Empty: all. */
     char kernels[HD_MAX_PATTERN_BYTES];
@@ -33,12 +33,17 @@ typedef struct {
 HD_API bool hd_sim_set_focus(hd_sim *sim, const hd_focus *focus, hd_error *err);
 HD_API const hd_focus *hd_sim_focus(const hd_sim *sim);
 
+/* Says whether hd_sim_create and hd_sim_set_focus would take these, without making a simulator.
+ * host and focus may be NULL. */
+HD_API bool hd_sim_check(const hd_config *config, const hd_host_options *host,
+                         const hd_focus *focus, hd_error *err);
+
 /* A GPGPU-Sim config may ask for functional mode or a limit. Returns whether this one did, and then
  * fills focus, for hd_sim_set_focus. */
 HD_API bool hd_config_focus(const hd_config *config, hd_focus *focus);
 
 /* What cudaProfilerStart and cudaProfilerStop do. It is off at first. */
-HD_API void hd_sim_profile(hd_sim *sim, bool on);
+HD_API void hd_sim_set_profiled(hd_sim *sim, bool on);
 
 #ifdef __cplusplus
 }

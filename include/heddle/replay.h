@@ -58,10 +58,11 @@ typedef struct hd_replay hd_replay;
 typedef struct {
     FILE *printed;      /* gets the kernels' printf; may be NULL */
     const char *record; /* for hd_replay_save; may be NULL */
-    /* If set, gets a line whenever the state of an owner has changed: after each window, and after
-     * each cycle from close_cycle until the next multiple of icnt.latency. */
+    /* If set, gets a line for each owner whose state has changed, every icnt.latency cycles. With
+     * by_cycle, the span that holds `cycle` gets its lines after each of its cycles. */
     FILE *states;
-    uint64_t close_cycle; /* 0: none; else one more than the cycle */
+    bool by_cycle;
+    uint64_t cycle;
 } hd_replay_options;
 
 /* sim is new, and may be any GPU with any focus. It and the recording must outlive the replay.
@@ -71,8 +72,7 @@ HD_API hd_replay *hd_replay_start(hd_recording *recording, hd_sim *sim,
 HD_API void hd_replay_destroy(hd_replay *replay); /* NULL is allowed; queued work is abandoned */
 
 /* Goes on to the recording's end, or pauses after about host_ms, unless that is 0. A kernel's fault
- * that the recording has too is no failure, and nor is a limit of the focus, which ends the replay.
- */
+ * that the recording has too is no failure. Nor is a limit of the focus, which ends the replay. */
 HD_API hd_run_result hd_replay_run(hd_replay *replay, uint32_t host_ms, hd_error *err);
 
 /* At the end: writes the options' `record`, a recording of the same calls on this simulator. */
@@ -84,7 +84,7 @@ typedef struct {
     uint64_t data_checks, data_differences; /* of what the host got: copies, its memory, printf */
     char data_difference[256];              /* the first, in words; or empty */
     char timing_difference[1024];           /* where the digests part, as well as the file tells */
-    hd_error fault;                         /* the last such fault or limit; or HD_OK */
+    hd_error fault;                         /* the last fault or limit that was no failure */
 } hd_replay_verdict;
 
 /* At the end: how the replay compares with its recording. */

@@ -1,6 +1,7 @@
 /* commands.c: what the subcommands share. */
 #include "cli/commands.h"
 
+#include "base/bits.h"
 #include "cuda/output.h"
 #include "heddle/report.h"
 
@@ -22,14 +23,31 @@ int hd_command_printed(int status)
     return HD_EXIT_FAILURE;
 }
 
+static bool can_write_files(const hd_run_settings *settings, hd_error *err)
+{
+    const char *const files[] = {HD_OUTPUT_FILES(*settings)};
+    for (size_t i = 0; i < HD_COUNT_OF(files); i++)
+        if (files[i][0] && !hd_report_can_write(files[i], err))
+            return false;
+    return true;
+}
+
+bool hd_command_check(const hd_config *config, const hd_run_settings *settings, hd_error *err)
+{
+    if (settings->page_counts[0]) { /* only a simulator can tell whether it has pages to count */
+        hd_sim *sim = hd_command_simulator_of(config, settings, err);
+        hd_sim_destroy(sim);
+        return sim != NULL;
+    }
+    hd_focus focus = hd_settings_focus(settings, config);
+    return can_write_files(settings, err) && hd_sim_check(config, &settings->host, &focus, err);
+}
+
 hd_sim *hd_command_simulator_of(const hd_config *config, const hd_run_settings *settings,
                                 hd_error *err)
 {
-    const char *const files[] = {settings->json, settings->csv, settings->html, settings->timeline};
-    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
-        if (files[i][0] && !hd_report_can_write(files[i], err))
-            return NULL;
-    }
+    if (!can_write_files(settings, err))
+        return NULL;
     hd_sim *sim = hd_sim_create(config, &settings->host, err);
     if (sim && !hd_watch(sim, settings, err)) {
         hd_sim_destroy(sim);

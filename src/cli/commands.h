@@ -51,6 +51,10 @@ int hd_command_failed(const hd_error *err);
 /* Flushes stdout. Returns status, or HD_EXIT_FAILURE if the output could not be written. */
 int hd_command_printed(int status);
 
+/* Finds all that can be wrong with the settings for that GPU, for a simulator in another process.
+ */
+bool hd_command_check(const hd_config *config, const hd_run_settings *settings, hd_error *err);
+
 /* A simulator of the GPU that the options describe, watched as they ask. Everything that can be
  * wrong with them comes out here, before any work. Returns NULL on failure. */
 hd_sim *hd_command_simulator(const hd_arguments *arguments, hd_error *err);

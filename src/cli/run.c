@@ -82,19 +82,31 @@ static int run_program(char *const *program, hd_channel *channel, int descriptor
     return status;
 }
 
-/* sim has proved that the options are sound. */
-static int run_under(const hd_arguments *arguments, hd_sim *sim)
+/* For a program that made no CUDA call, and so had no simulator to write them. */
+static bool write_empty_results(const hd_config *config, hd_run_settings settings)
+{
+    hd_error err;
+    settings.quiet = true;
+    hd_sim *sim = hd_command_simulator_of(config, &settings, &err);
+    if (!sim)
+        hd_say("%s", err.message);
+    bool written = sim && hd_write_results(sim, &settings);
+    hd_sim_destroy(sim);
+    return written;
+}
+
+static int run_on(const hd_config *config, const hd_arguments *arguments)
 {
     const char *name = arguments->operands[0];
     hd_error err;
     int descriptor;
     hd_channel *channel = hd_channel_create(&descriptor, &err);
-    if (!channel || !share_config(channel, hd_sim_config(sim), &err) ||
-        !hd_check_loadable(name, &err) || !hd_preload_libraries(&err))
+    if (!channel || !share_config(channel, config, &err) || !hd_check_loadable(name, &err) ||
+        !hd_preload_libraries(&err))
         return hd_command_failed(&err);
     channel->settings = arguments->settings;
-    channel->settings.focus = *hd_sim_focus(sim); /* an imported config may have set it */
-    channel->settings.has_focus = true;
+    channel->settings.focus = hd_settings_focus(&arguments->settings, config);
+    channel->settings.has_focus = true; /* the shared config has lost what an import asked */
     channel->plugins = arguments->plugins;
     int status = run_program(arguments->operands, channel, descriptor);
     if (status < 0 || channel->failed)
@@ -106,11 +118,9 @@ static int run_under(const hd_arguments *arguments, hd_sim *sim)
     if (channel->reported < channel->started)
         hd_say("a process that used the GPU ended without writing its results");
     if (channel->started == 0) {
-        hd_run_settings settings = arguments->settings;
-        if (!settings.quiet)
+        if (!arguments->settings.quiet)
             hd_say("%s made no CUDA call", name);
-        settings.quiet = true;
-        if (!hd_write_results(sim, &settings))
+        if (!write_empty_results(config, arguments->settings))
             return HD_EXIT_FAILURE;
     }
     if (channel->interrupted)
@@ -118,24 +128,13 @@ static int run_under(const hd_arguments *arguments, hd_sim *sim)
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-/* The program's process simulates, so here huge pages would be cleared for nothing. */
-static hd_sim *create_idle_simulator(const hd_arguments *arguments, hd_error *err)
-{
-    bool disabled = prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) != 0;
-    if (!disabled)
-        prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-    hd_sim *sim = hd_command_simulator(arguments, err);
-    if (!disabled)
-        prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0);
-    return sim;
-}
-
 static int run(const hd_arguments *arguments)
 {
     hd_error err;
-    hd_sim *sim = create_idle_simulator(arguments, &err);
-    int status = sim ? run_under(arguments, sim) : hd_command_failed(&err);
-    hd_sim_destroy(sim);
+    hd_config *config = hd_arguments_config(arguments, &err);
+    bool sound = config && hd_command_check(config, &arguments->settings, &err);
+    int status = sound ? run_on(config, arguments) : hd_command_failed(&err);
+    hd_config_destroy(config);
     return status;
 }
 

@@ -28,8 +28,7 @@ static const hd_host_options settings[] = {
 
 typedef struct {
     const char *against;
-    bool states;
-    uint64_t close_cycle;
+    hd_replay_options listing; /* what --states asks for */
 } own_options;
 
 typedef struct {
@@ -86,13 +85,12 @@ static bool conduct(const session *self, hd_sim *sim, const hd_replay_options *o
     return sound;
 }
 
-static int print_states(const session *self, const own_options *own)
+static int print_states(const session *self, const hd_replay_options *options)
 {
     hd_error err;
     trial result = {0};
-    hd_replay_options options = {.states = stdout, .close_cycle = own->close_cycle};
     hd_sim *sim = create_simulator(self, (hd_host_options){0}, &err);
-    bool sound = sim && conduct(self, sim, &options, &result, &err);
+    bool sound = sim && conduct(self, sim, options, &result, &err);
     hd_sim_destroy(sim);
     if (!sound)
         return hd_command_failed(&err);
@@ -234,7 +232,8 @@ static int verify(const hd_arguments *arguments)
     if (!self.config)
         status = hd_command_failed(&err);
     else
-        status = own->states ? print_states(&self, own) : try_settings(&self, own->against);
+        status = own->listing.states ? print_states(&self, &own->listing)
+                                     : try_settings(&self, own->against);
     hd_config_destroy(self.config);
     hd_recording_close(self.recording);
     return hd_command_printed(status);
@@ -248,14 +247,10 @@ HD_FLAG_HANDLER(set_against)
 
 HD_FLAG_HANDLER(set_states)
 {
-    own_options *own = arguments->own;
-    own->states = true;
-    own->close_cycle = 0;
-    if (strcasecmp(value, "windows") == 0)
-        return true;
-    bool is_cycle = hd_read_number(self, value, 0, INT64_MAX, &own->close_cycle, err);
-    own->close_cycle++;
-    return is_cycle;
+    hd_replay_options *options = &((own_options *)arguments->own)->listing;
+    options->states = stdout;
+    options->by_cycle = strcasecmp(value, "windows") != 0;
+    return !options->by_cycle || hd_read_number(self, value, 0, INT64_MAX, &options->cycle, err);
 }
 
 static const hd_flag flags[] = {

@@ -2,10 +2,10 @@
 #include "cuda/output.h"
 
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/bits.h"
+#include "base/clock.h"
 #include "cuda/gpgpusim.h"
 #include "heddle/replay.h"
 #include "heddle/report.h"
@@ -15,9 +15,7 @@ enum { REDRAW_MS = 200, DEFAULT_COLUMNS = 80, MOST_COLUMNS = 256 };
 
 static uint64_t now_ms(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+    return hd_host_nanoseconds() / 1000000;
 }
 
 hd_progress_line hd_progress_line_start(const hd_run_settings *settings)
@@ -47,11 +45,16 @@ void hd_progress_line_clear(hd_progress_line *line)
     line->showing = false;
 }
 
+hd_focus hd_settings_focus(const hd_run_settings *settings, const hd_config *config)
+{
+    hd_focus imported;
+    return !settings->has_focus && hd_config_focus(config, &imported) ? imported : settings->focus;
+}
+
 bool hd_watch(hd_sim *sim, const hd_run_settings *settings, hd_error *err)
 {
-    hd_focus focus = settings->focus;
-    if ((settings->has_focus || hd_config_focus(hd_sim_config(sim), &focus)) &&
-        !hd_sim_set_focus(sim, &focus, err))
+    hd_focus focus = hd_settings_focus(settings, hd_sim_config(sim));
+    if (!hd_sim_set_focus(sim, &focus, err))
         return false;
     if (settings->times_host && !hd_sim_time_host(sim, settings->projected_threads, err))
         return false;

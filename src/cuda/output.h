@@ -14,7 +14,10 @@ hd_progress_line hd_progress_line_start(const hd_run_settings *settings);
 void hd_progress_line_update(hd_progress_line *line, const hd_sim *sim);
 void hd_progress_line_clear(hd_progress_line *line);
 
-/* Turns on the traces, page counts and recording that the settings ask for. */
+/* What is timed: the options decide, and without any an imported config may. */
+hd_focus hd_settings_focus(const hd_run_settings *settings, const hd_config *config);
+
+/* Gives a new simulator its focus, and has it gather all that the settings will need. */
 bool hd_watch(hd_sim *sim, const hd_run_settings *settings, hd_error *err);
 
 /* Writes the summary and the files that the settings ask for. Says why, if it fails. */

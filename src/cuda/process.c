@@ -40,8 +40,7 @@ static void report(void)
     hd_progress_line_clear(&self->progress);
     hd_run_settings settings = self->channel->settings;
     unsigned turn = atomic_fetch_add(&self->channel->reported, 1) + 1;
-    char *paths[] = {settings.json, settings.csv, settings.html, settings.timeline,
-                     settings.record};
+    char *paths[] = {HD_OUTPUT_FILES(settings)};
     for (size_t i = 0; turn > 1 && i < sizeof paths / sizeof *paths; i++) {
         size_t length = strlen(paths[i]);
         if (!length || strncmp(paths[i], "/dev/", strlen("/dev/")) == 0)

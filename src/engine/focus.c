@@ -6,10 +6,8 @@
 #include "base/demangle.h"
 #include "engine/state.h"
 
-static bool check_focus(const hd_sim *sim, const hd_focus *focus, hd_error *err)
+bool hd_check_focus(const hd_focus *focus, hd_error *err)
 {
-    if (sim->launches)
-        return hd_fail(err, HD_ERR_ARGUMENT, "what is timed is fixed by the first launch");
     if (!memchr(focus->kernels, '\0', sizeof focus->kernels))
         return hd_fail(err, HD_ERR_ARGUMENT, "the kernels' patterns have at most %d bytes",
                        HD_MAX_PATTERN_BYTES - 1);
@@ -23,7 +21,9 @@ static bool check_focus(const hd_sim *sim, const hd_focus *focus, hd_error *err)
 
 bool hd_sim_set_focus(hd_sim *sim, const hd_focus *focus, hd_error *err)
 {
-    if (!check_focus(sim, focus, err))
+    if (sim->launches)
+        return hd_fail(err, HD_ERR_ARGUMENT, "what is timed is fixed by the first launch");
+    if (!hd_check_focus(focus, err))
         return false;
     sim->chooser.focus = *focus;
     sim->chooser.sampler.interval = focus->sample_interval;
@@ -36,7 +36,7 @@ const hd_focus *hd_sim_focus(const hd_sim *sim)
     return &sim->chooser.focus;
 }
 
-void hd_sim_profile(hd_sim *sim, bool on)
+void hd_sim_set_profiled(hd_sim *sim, bool on)
 {
     sim->chooser.profiling = on;
     HD_TELL(sim, .kind = HD_CALL_PROFILE, .value = on);

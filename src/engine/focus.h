@@ -37,6 +37,8 @@ typedef struct {
 } hd_launch_focus;
 
 /* focus.c */
+/* Fails on fields that conflict. */
+bool hd_check_focus(const hd_focus *focus, hd_error *err);
 /* At the call: HD_TIMED or HD_UNTIMED. */
 hd_cycle_source hd_choose_launch(hd_sim *sim, hd_kernel *kernel);
 /* As the stream's launch starts, sampling may make it HD_ESTIMATED. False on no memory. */

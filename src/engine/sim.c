@@ -10,7 +10,7 @@ enum {
     MOST_STACK_BYTES = 512 << 10,
 };
 
-static bool resolve_host_options(hd_host_options *host, const hd_config *config, hd_error *err)
+static bool check_host_options(const hd_host_options *host, const hd_config *config, hd_error *err)
 {
     if (host->threads > HD_MAX_THREADS)
         return hd_fail(err, HD_ERR_ARGUMENT, "%u threads are more than the limit of %d",
@@ -24,7 +24,11 @@ static bool resolve_host_options(hd_host_options *host, const hd_config *config,
     if (host->simd && !hd_simd_available(host->simd))
         return hd_fail(err, HD_ERR_ARGUMENT, "this host's processor does not have %s",
                        hd_simd_name(host->simd));
+    return true;
+}
 
+static void resolve_host_options(hd_host_options *host, const hd_config *config)
+{
     if (!host->threads)
         host->threads =
             hd_min(hd_usable_cpus(), hd_ceil_div(config->gpu_cus, FEWEST_CUS_PER_THREAD));
@@ -34,14 +38,21 @@ static bool resolve_host_options(hd_host_options *host, const hd_config *config,
         host->memory = host->threads > 1 ? HD_MEMORY_SHARDED : HD_MEMORY_SERIAL;
     if (!host->simd)
         host->simd = hd_simd_widest();
-    return true;
+}
+
+bool hd_sim_check(const hd_config *config, const hd_host_options *host, const hd_focus *focus,
+                  hd_error *err)
+{
+    return hd_config_check(config, err) && (!host || check_host_options(host, config, err)) &&
+           (!focus || hd_check_focus(focus, err));
 }
 
 hd_sim *hd_sim_create(const hd_config *config, const hd_host_options *host, hd_error *err)
 {
     hd_host_options options = host ? *host : (hd_host_options){0};
-    if (!hd_config_check(config, err) || !resolve_host_options(&options, config, err))
+    if (!hd_sim_check(config, host, NULL, err))
         return NULL;
+    resolve_host_options(&options, config);
     hd_sim *sim = aligned_alloc(_Alignof(hd_sim), sizeof *sim);
     if (sim) {
         *sim = (hd_sim){

@@ -242,7 +242,7 @@ static bool play_reset(hd_replay *replay, hd_record *step)
 
 static bool play_profile(hd_replay *replay, hd_record *step)
 {
-    hd_sim_profile(replay->sim, hd_record_take(step));
+    hd_sim_set_profiled(replay->sim, hd_record_take(step));
     return true;
 }
 

@@ -207,9 +207,9 @@ static void advance(hd_observer *observer, hd_team *team)
 {
     hd_replay *replay = (hd_replay *)observer;
     hd_sim *sim = replay->sim;
-    hd_cycle first = sim->now - sim->config.icnt_latency, close = replay->options.close_cycle;
-    bool is_close = close > first && close <= sim->now;
-    for (hd_cycle end = is_close ? first + 1 : sim->now; end <= sim->now; end++) {
+    hd_cycle first = sim->now - sim->config.icnt_latency, wanted = replay->options.cycle;
+    bool by_cycle = replay->options.by_cycle && wanted >= first && wanted < sim->now;
+    for (hd_cycle end = by_cycle ? first + 1 : sim->now; end <= sim->now; end++) {
         hd_gpu_advance(&sim->gpu, team, end);
         if (replay->states.out)
             hd_state_log_add(&replay->states, sim, end - 1);

@@ -104,9 +104,8 @@ static bool can_start(const hd_plan *plan, const hd_point *point, const hd_confi
             "%s asks for functional mode or a limit, which a sweep takes only as --mode, "
             "--max-cycles or --max-instructions",
             hd_config_name(config));
-    hd_sim *sim = hd_command_simulator_of(config, settings, err);
-    hd_sim_destroy(sim);
-    return sim || hd_blame(hd_plan_label(plan, point).message, err);
+    return hd_command_check(config, settings, err) ||
+           hd_blame(hd_plan_label(plan, point).message, err);
 }
 
 static bool keep_config(hd_plan *plan, hd_point *point, const hd_config *config, hd_error *err)

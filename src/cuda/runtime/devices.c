@@ -239,12 +239,12 @@ HD_CUDA_QUERY(cudaDeviceReset, (void, ))
 /* These matter only under --time-profiled. */
 HD_CUDA_CALL(cudaProfilerStart, (void, ))
 {
-    hd_sim_profile(hd_cuda_sim(), true);
+    hd_sim_set_profiled(hd_cuda_sim(), true);
     return cudaSuccess;
 }
 
 HD_CUDA_CALL(cudaProfilerStop, (void, ))
 {
-    hd_sim_profile(hd_cuda_sim(), false);
+    hd_sim_set_profiled(hd_cuda_sim(), false);
     return cudaSuccess;
 }

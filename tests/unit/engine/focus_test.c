@@ -34,7 +34,7 @@ static void expect_timed(hd_focus focus, const char *expected)
     rig r;
     open_in_focus(&r, focus, (hd_host_options){0});
     for (unsigned i = 0; i < 8; i++) {
-        hd_sim_profile(r.sim, i >= 2 && i < 6);
+        hd_sim_set_profiled(r.sim, i >= 2 && i < 6);
         launch_empty(&r, symbols[i % 4]);
     }
     assert_int_equal(hd_sim_run(r.sim, (hd_run_goal){0}, NULL), HD_RUN_DONE);
