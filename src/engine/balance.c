@@ -4,7 +4,9 @@
 
 enum {
     WORTHWHILE_PERCENT = 3,
-    LEAST_SHARE_NS = 4000, /* with less, the barrier and the moved lines cost more than it saves */
+    /* With less, the barrier and the moved lines cost more than they save. */
+    LEAST_SHARED_NS = 8000, /* of a phase */
+    LEAST_SHARE_NS = 2000,  /* of a thread */
 };
 
 /* An idle owner counts for a little, so that those too are spread. */
@@ -40,7 +42,7 @@ void hd_costs_clear(hd_costs *costs)
 
 uint32_t hd_threads_worth(uint64_t cost, uint32_t most)
 {
-    return hd_max(hd_min(cost / LEAST_SHARE_NS, most), 1);
+    return cost < LEAST_SHARED_NS ? 1 : hd_max(hd_min(cost / LEAST_SHARE_NS, most), 1);
 }
 
 /* The load that all threads would have if the work could be cut finely. Those that have more than

@@ -2,7 +2,8 @@
 
 enum {
     PHASES_PER_TIMING = 8,
-    TIMINGS_PER_DEAL = 8,
+    FIRST_TIMINGS = 8, /* for a deal. Later ones take more, so as not to chase a burst */
+    MOST_TIMINGS = 32,
     FIRST_OWNER_NS = 500,
     LEAST_SHARED_ROUND_NS = 50000,
     TAKEN_BITS = 16,
@@ -21,6 +22,7 @@ bool hd_crew_init(hd_crew *crew, uint32_t threads, hd_fabric_shape shape, hd_are
     crew->most_threads = threads;
     crew->most_shards = shape.shards;
     crew->owner_ns = FIRST_OWNER_NS;
+    crew->timings_per_deal = FIRST_TIMINGS;
     crew->costs.counts[HD_SLICES] = shape.slices;
     crew->costs.counts[HD_CUS] = shape.cus;
     hd_crew_resize(crew, threads);
@@ -53,11 +55,12 @@ void hd_crew_resize(hd_crew *crew, uint32_t size)
 
 void hd_crew_plan(hd_crew *crew, uint32_t active_owners, bool on_team)
 {
-    uint64_t cost = active_owners * crew->owner_ns;
-    uint32_t worth = hd_threads_worth(cost, HD_MAX_THREADS);
+    uint64_t cost = hd_max(active_owners * crew->owner_ns, crew->last_cost_ns);
+    uint32_t worth = hd_threads_worth(cost, active_owners);
+    crew->last_cost_ns = 0;
     crew->shareable_ns += worth > 1 ? cost : 0;
     worth = on_team ? hd_min(worth, crew->size) : 1;
-    if (worth >= 2 * crew->deal.threads) {
+    if (worth >= hd_min(2 * crew->deal.threads, crew->size) && worth > crew->deal.threads) {
         hd_deal_out(&crew->deal, &crew->costs, worth, crew->most_shards);
         hand_out(crew);
     }
@@ -68,6 +71,13 @@ void hd_crew_plan(hd_crew *crew, uint32_t active_owners, bool on_team)
     crew->timed = crew->learning || crew->meter;
 }
 
+void hd_crew_note_length(hd_crew *crew, uint64_t length_ns)
+{
+    /* A short one may have been all barrier. */
+    if (hd_threads_worth(length_ns, 2) > 1)
+        crew->last_cost_ns = length_ns * crew->threads;
+}
+
 void hd_crew_note_round(hd_crew *crew, uint64_t cost_ns)
 {
     crew->shareable_ns += cost_ns >= LEAST_SHARED_ROUND_NS ? cost_ns : 0;
@@ -76,8 +86,9 @@ void hd_crew_note_round(hd_crew *crew, uint64_t cost_ns)
 void hd_crew_learn(hd_crew *crew, uint32_t active_owners)
 {
     crew->timed_owners += active_owners;
-    if (++crew->timed_phases < TIMINGS_PER_DEAL)
+    if (++crew->timed_phases < crew->timings_per_deal)
         return;
+    crew->timings_per_deal = hd_min(2 * crew->timings_per_deal, MOST_TIMINGS);
     uint64_t total = hd_costs_total(&crew->costs);
     uint32_t worth = hd_threads_worth(total / crew->timed_phases, crew->size);
     uint32_t threads = crew->deal.threads;

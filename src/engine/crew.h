@@ -38,8 +38,10 @@ typedef struct {
     uint32_t most_threads, most_shards;
     bool learning;    /* from this phase's times */
     uint32_t settled; /* the deal's threads when the owners' memory last followed it */
+    uint32_t timings_per_deal;
     uint32_t timed_phases, timed_owners; /* that `costs` adds up; active ones */
     uint64_t owner_ns;                   /* what an active owner has lately cost in a phase */
+    uint64_t last_cost_ns;               /* of the last phase, if it had too few threads; else 0 */
     uint64_t shareable_ns;               /* of all phases so far that were worth sharing */
     hd_host_meter *meter;                /* NULL unless every phase is to be timed */
     uint64_t serial_ns;                  /* in this phase, if it is timed */
@@ -56,6 +58,13 @@ void hd_crew_resize(hd_crew *crew, uint32_t size);
 /* Chooses the threads of the next phase, and whether to time it. */
 void hd_crew_plan(hd_crew *crew, uint32_t active_owners, bool on_team);
 
+/* Whether the phase has fewer threads than it could have, and if so how long it then took. */
+static inline bool hd_crew_could_grow(const hd_crew *crew, uint32_t active_owners)
+{
+    return crew->threads < hd_min(crew->size, active_owners);
+}
+void hd_crew_note_length(hd_crew *crew, uint64_t length_ns);
+
 /* Notes the cost of a round of an untimed kernel, which shares itself out. */
 void hd_crew_note_round(hd_crew *crew, uint64_t cost_ns);
 
@@ -66,12 +75,17 @@ void hd_crew_learn(hd_crew *crew, uint32_t active_owners);
 bool hd_queue_take(hd_queue *queue, uint64_t phase, uint32_t spared, uint32_t *first,
                    uint32_t *end);
 
-/* Owners are taken this far ahead of their steps, so that their state can be prefetched; but not
- * the last few of a queue, which a neighbour may want. */
-enum { HD_LOOKAHEAD = HD_CU_STAGES, HD_SPARED = 4 };
+/* Owners are taken this far ahead of their steps, so that their state can be prefetched. */
+enum { HD_LOOKAHEAD = HD_CU_STAGES };
 
 /* A thread that has run dry tries so many others. */
-enum { HD_NEIGHBOURS = 8 };
+enum { HD_NEIGHBOURS = 16 };
+
+/* The last so many of a queue are not taken ahead, since a neighbour may want them. */
+static inline uint32_t hd_spared(uint32_t threads)
+{
+    return hd_min(threads, HD_NEIGHBOURS);
+}
 
 /* Nearest first, on both sides. `turn` is less than threads - 1. */
 static inline uint32_t hd_neighbour(uint32_t thread, uint32_t turn, uint32_t threads)
@@ -83,5 +97,5 @@ static inline uint32_t hd_neighbour(uint32_t thread, uint32_t turn, uint32_t thr
 /* How many of the owners that are left in a queue are taken at once. */
 static inline uint32_t hd_queue_portion(uint32_t left)
 {
-    return left / 4 + 1;
+    return left / 16 + 1;
 }

@@ -63,32 +63,40 @@ static uint64_t waking(const hd_host_meter *meter, uint32_t threads)
     return total_of(meter) - meter->last_shared > HD_WAKEFUL_NS ? time : 0;
 }
 
+/* Another process's turn shows as one time that is far too long, and a lap may have several. */
+static void take_from_longest(uint64_t *const *times, uint32_t count, uint64_t lost)
+{
+    for (uint32_t turn = 0; count && lost && turn < count; turn++) {
+        uint64_t *longest = times[0];
+        for (uint32_t i = 1; i < count; i++)
+            longest = *times[i] > *longest ? times[i] : longest;
+        uint64_t taken = hd_min(less(*longest, 1), lost);
+        *longest -= taken;
+        lost -= taken;
+    }
+}
+
 /* Makes the times add up to the lap, less the meter's own cost and other processes' turns. What lay
- * between the owners' steps is shared evenly among them. Returns their sum. */
+ * between the steps is shared evenly among them. Returns their sum. */
 static uint64_t correct_times(hd_host_meter *meter, uint64_t lap)
 {
-    hd_costs *times = &meter->times;
-    uint64_t sum = times->serial, stepped = 0, *longest = &times->serial;
+    hd_costs *costs = &meter->times;
+    uint64_t *times[1 + HD_OWNER_KINDS * HD_SET_CAPACITY], sum = costs->serial;
+    uint32_t count = 0;
+    times[count++] = &costs->serial;
     for (hd_owner_kind kind = 0; kind < HD_OWNER_KINDS; kind++) {
-        for (uint64_t *time = times->of[kind]; time < times->of[kind] + times->counts[kind];
-             time++) {
-            sum += *time;
-            stepped += *time != 0;
-            longest = *time > *longest ? time : longest;
+        for (uint32_t i = 0; i < costs->counts[kind]; i++) {
+            sum += costs->of[kind][i];
+            if (costs->of[kind][i])
+                times[count++] = &costs->of[kind][i];
         }
     }
     uint64_t lost = lost_in(meter, lap), between = less(lap, sum);
-    uint64_t lost_between = hd_min(lost, between);
-    *longest = less(*longest, lost - lost_between) + 1;
-    between = less(between - lost_between, (2 + HD_OWNER_KINDS) * meter->reading);
-    sum = times->serial = less(times->serial, meter->reading) + (stepped ? 0 : between);
-    for (hd_owner_kind kind = 0; stepped && kind < HD_OWNER_KINDS; kind++) {
-        for (uint64_t *time = times->of[kind]; time < times->of[kind] + times->counts[kind];
-             time++) {
-            *time = *time ? less(*time + between / stepped, meter->reading) + 1 : 0;
-            sum += *time;
-        }
-    }
+    take_from_longest(times, count, less(lost, between));
+    between = less(less(between, lost), (2 + HD_OWNER_KINDS) * meter->reading);
+    sum = 0;
+    for (uint32_t i = 0; i < count; i++)
+        sum += *times[i] = less(*times[i] + between / count, meter->reading) + 1;
     return sum;
 }
 
@@ -107,8 +115,9 @@ static void project_phase(hd_host_meter *meter, const hd_crew *crew, uint64_t la
     meter->last_shared = total_of(meter);
 }
 
-void hd_host_meter_phase(hd_host_meter *meter, hd_crew *crew, uint64_t lap)
+uint64_t hd_host_meter_phase(hd_host_meter *meter, hd_crew *crew, uint64_t lap)
 {
+    uint64_t before = meter->phases;
     static const hd_host_part parts[] = {[HD_SLICES] = HD_PART_SLICES, [HD_CUS] = HD_PART_CUS};
     if (meter->projected_threads) {
         project_phase(meter, crew, lap);
@@ -125,15 +134,16 @@ void hd_host_meter_phase(hd_host_meter *meter, hd_crew *crew, uint64_t lap)
         hd_costs_add(&crew->costs, &meter->times);
     hd_costs_clear(&meter->times);
     hd_host_meter_lap(meter); /* its own work is left out */
+    return meter->phases - before;
 }
 
 void hd_host_meter_parts(hd_host_meter *meter, hd_host_part part, uint64_t *times, uint32_t count,
                          uint32_t threads)
 {
-    uint64_t lost = lost_in(meter, hd_host_meter_lap(meter)), *longest = times;
+    uint64_t *each[HD_MOST_PARTS];
     for (uint32_t i = 0; i < count; i++)
-        longest = times[i] > *longest ? &times[i] : longest;
-    *longest = less(*longest, lost);
+        each[i] = &times[i];
+    take_from_longest(each, count, lost_in(meter, hd_host_meter_lap(meter)));
     for (uint32_t i = 0; i < count; i++)
         meter->own += times[i];
     add(meter, part,

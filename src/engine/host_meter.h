@@ -30,8 +30,9 @@ void hd_host_meter_charge(hd_host_meter *meter, hd_host_part part);
 /* Returns the time since the last. */
 uint64_t hd_host_meter_lap(hd_host_meter *meter);
 
-/* The lap was a phase, whose times have been filled in. A crew that is learning gets them. */
-void hd_host_meter_phase(hd_host_meter *meter, hd_crew *crew, uint64_t lap);
+/* The lap was a phase, whose times have been filled in. A crew that is learning gets them.
+ * Returns the phase's length, as measured or projected. */
+uint64_t hd_host_meter_phase(hd_host_meter *meter, hd_crew *crew, uint64_t lap);
 
 /* Projects parts that have taken so long on one thread, and would have had so many. */
 void hd_host_meter_parts(hd_host_meter *meter, hd_host_part part, uint64_t *times, uint32_t count,

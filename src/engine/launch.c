@@ -172,7 +172,7 @@ static bool start_timed(hd_stream *stream, hd_grid grid)
         hd_blocks_per_cu(&sim->config, queued->needs) * queued->needs.shared_bytes;
 
     hd_cycle delay = sim->config.gpu_launch_cycles + cold_code_cycles(sim, launch->kernel);
-    hd_warmth_start_kernel(&sim->gpu.warmth, hd_gpu_l2(&sim->gpu), !sim->running);
+    hd_transfer_ready_l2(sim);
     hd_profile_start(sim, slot, launch->kernel);
     hd_busy_begin(sim);
     sim->running |= hd_bit(slot);

@@ -211,10 +211,15 @@ static void lead_chore(void *context, uint32_t thread)
                 &(hd_errand){take_parts, take_parts_for, NULL, shared, shared->threads});
 }
 
+uint32_t hd_threads_for_chore(uint64_t cost_ns, uint32_t most)
+{
+    return hd_max(hd_min(cost_ns / WORTH_A_THREAD, most), 1);
+}
+
 static uint32_t threads_for(hd_pace *pace, hd_gpu *gpu, const hd_chore *chore)
 {
     uint32_t worth =
-        hd_min(hd_min(chore->parts, chore->most_threads), chore->cost_ns / WORTH_A_THREAD);
+        hd_threads_for_chore(chore->cost_ns, hd_min(chore->parts, chore->most_threads));
     if (worth < 2 || (!pace->on_team && chore->cost_ns < WORTH_A_HAND_OFF))
         return 1;
     gpu->crew.shareable_ns += chore->cost_ns;

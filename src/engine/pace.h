@@ -54,6 +54,9 @@ typedef struct {
 
 enum { HD_MOST_PARTS = 256 };
 
+/* How many threads, of at most so many, that cost is worth. */
+uint32_t hd_threads_for_chore(uint64_t cost_ns, uint32_t most);
+
 /* Does it, on as many threads as it is worth. */
 void hd_pace_share(hd_pace *pace, hd_gpu *gpu, const hd_chore *chore);
 

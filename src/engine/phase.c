@@ -105,8 +105,8 @@ static uint64_t step_timed(sweep *work, uint64_t began)
     return ended;
 }
 
-/* Steps what is left in the queue; with none, all the owners of that kind. */
-static void step_queue(hd_gpu *gpu, uint32_t thread, hd_owner_kind kind, hd_queue *queue)
+/* Steps what is left in the queue; with none, all the owners of that kind. Returns how many. */
+static uint32_t step_queue(hd_gpu *gpu, uint32_t thread, hd_owner_kind kind, hd_queue *queue)
 {
     sweep work;
     work.gpu = gpu;
@@ -122,11 +122,12 @@ static void step_queue(hd_gpu *gpu, uint32_t thread, hd_owner_kind kind, hd_queu
     uint64_t clock = 0;
     for (uint32_t first, end;; work.stepped++) {
         while (queue && work.count - work.stepped < HD_LOOKAHEAD &&
-               hd_queue_take(queue, gpu->crew.phase, work.count > work.stepped ? HD_SPARED : 0,
-                             &first, &end))
+               hd_queue_take(queue, gpu->crew.phase,
+                             work.count > work.stepped ? hd_spared(gpu->crew.threads) : 0, &first,
+                             &end))
             list_due(&work, first, end);
         if (work.stepped == work.count)
-            return;
+            return work.count;
         if (HD_UNLIKELY(gpu->crew.timed))
             clock = step_timed(&work, clock ? clock : hd_host_nanoseconds());
         else
@@ -154,13 +155,31 @@ static void step_serial_stage(hd_gpu *gpu, hd_post *post)
     X(post.to_slices)   \
     X(post.to_cus) X(post.to_tlbs) X(post.calling) X(awake[HD_SLICES]) X(awake[HD_CUS])
 
+/* Slices come last, since their short steps even out the threads' ends. */
+static bool step_queues(hd_gpu *gpu, uint32_t thread, uint32_t other)
+{
+    hd_queue *queues = gpu->crew.workers[other].queues;
+    uint32_t stepped = step_queue(gpu, thread, HD_CUS, &queues[HD_CUS]);
+    if (thread < gpu->crew.shards && other < gpu->crew.shards)
+        stepped += step_queue(gpu, thread, HD_SLICES, &queues[HD_SLICES]);
+    return stepped > 0;
+}
+
 static void stand_in(void *context, uint32_t thread, uint32_t other)
 {
-    hd_gpu *gpu = context;
-    hd_queue *queues = gpu->crew.workers[other].queues;
-    if (thread < gpu->crew.shards && other < gpu->crew.shards)
-        step_queue(gpu, thread, HD_SLICES, &queues[HD_SLICES]);
-    step_queue(gpu, thread, HD_CUS, &queues[HD_CUS]);
+    step_queues(context, thread, other);
+}
+
+/* It sends for all their queues at once, and again whenever work has made those stale. */
+static void help_neighbours(hd_gpu *gpu, uint32_t thread)
+{
+    uint32_t threads = gpu->crew.threads, turns = hd_min(HD_NEIGHBOURS, threads - 1);
+    bool stale = true;
+    for (uint32_t turn = 0; turn < turns; turn++) {
+        for (uint32_t later = turn + 1; stale && later < turns; later++)
+            hd_preload(gpu->crew.workers[hd_neighbour(thread, later, threads)].queues, 1);
+        stale = step_queues(gpu, thread, hd_neighbour(thread, turn, threads));
+    }
 }
 
 static void work(void *context, uint32_t thread)
@@ -181,9 +200,8 @@ static void work(void *context, uint32_t thread)
         step_queue(gpu, 0, HD_CUS, NULL);
         return;
     }
-    stand_in(gpu, thread, thread);
-    for (uint32_t turn = 0; turn < hd_min(HD_NEIGHBOURS, threads - 1); turn++)
-        stand_in(gpu, thread, hd_neighbour(thread, turn, threads));
+    step_queues(gpu, thread, thread);
+    help_neighbours(gpu, thread);
 }
 
 static void gather(void *context, uint32_t thread, uint32_t other)
@@ -191,6 +209,9 @@ static void gather(void *context, uint32_t thread, uint32_t other)
     const hd_gpu *gpu = context;
     hd_worker *to = &gpu->crew.workers[thread];
     const hd_worker *from = &gpu->crew.workers[other];
+#define PRELOAD(set) hd_preload(&from->set, 1);
+    FOR_EACH_SET(PRELOAD)
+#undef PRELOAD
 #define UNITE(set) hd_set_unite(&to->set, &from->set);
     FOR_EACH_SET(UNITE)
 #undef UNITE
@@ -212,14 +233,16 @@ static void add_times(const hd_gpu *gpu, hd_costs *costs)
     }
 }
 
-static void use_times(hd_gpu *gpu, uint32_t active)
+static void use_times(hd_gpu *gpu, uint32_t active, bool on_team)
 {
     hd_crew *crew = &gpu->crew;
     hd_host_meter *meter = crew->meter;
     if (meter) {
         uint64_t lap = hd_host_meter_lap(meter);
         add_times(gpu, &meter->times);
-        hd_host_meter_phase(meter, crew, lap);
+        uint64_t length = hd_host_meter_phase(meter, crew, lap);
+        if (on_team && hd_crew_could_grow(crew, active))
+            hd_crew_note_length(crew, length);
     } else {
         add_times(gpu, &crew->costs);
     }
@@ -261,12 +284,16 @@ void hd_gpu_advance(hd_gpu *gpu, hd_team *team, hd_cycle end)
         hd_crew_plan(crew, active, team != NULL);
         if (crew->meter)
             hd_host_meter_charge(crew->meter, HD_PART_BOUNDARIES);
+        uint64_t began =
+            team && !crew->meter && hd_crew_could_grow(crew, active) ? hd_host_nanoseconds() : 0;
         if (crew->threads == 1 || crew->projecting)
             work(gpu, 0);
         else
             hd_team_run(team, &(hd_errand){work, stand_in, gather, gpu, crew->threads});
+        if (began)
+            hd_crew_note_length(crew, hd_host_nanoseconds() - began);
         if (crew->timed)
-            use_times(gpu, active);
+            use_times(gpu, active, team != NULL);
         end_phase(gpu);
     }
 }

@@ -21,7 +21,7 @@ typedef struct {
     uint32_t stepped;    /* in this visit */
     uint32_t next, held; /* the owners that it has taken and not stepped are a list */
     uint32_t last;
-    bool done;
+    bool done, has_looked; /* at its neighbours' queues, since its last step */
 } player;
 
 typedef struct {
@@ -38,7 +38,7 @@ static void take(phase *play, player *self, hd_owner_kind kind, uint32_t queue)
     uint16_t *first = &play->untaken[kind][queue];
     while (self->held < HD_LOOKAHEAD) {
         uint32_t left = play->deal->starts[kind][queue + 1] - *first;
-        if (left <= (self->held ? HD_SPARED : 0))
+        if (left <= (self->held ? hd_spared(play->deal->threads) : 0))
             return;
         for (uint32_t end = *first + hd_queue_portion(left); *first < end; ++*first) {
             if (!play->times->of[kind][*first])
@@ -58,7 +58,7 @@ static void move(phase *play, uint32_t thread)
     const hd_deal *deal = play->deal;
     player *self = &play->players[thread];
     uint32_t turn = self->visit / HD_OWNER_KINDS;
-    hd_owner_kind kind = self->visit % HD_OWNER_KINDS;
+    hd_owner_kind kind = self->visit % HD_OWNER_KINDS ? HD_SLICES : HD_CUS;
     uint32_t queue = turn ? hd_neighbour(thread, turn - 1, deal->threads) : thread;
     if (kind == HD_CUS || thread < deal->shards)
         take(play, self, kind, queue);
@@ -68,15 +68,17 @@ static void move(phase *play, uint32_t thread)
             time += play->hop * (turn ? HOPS_TO_HELP : HOPS_TO_BEGIN);
         self->clock += time;
         self->busy += time;
+        self->has_looked = false;
         if (--self->held)
             self->next = play->after[kind][self->next];
         return;
     }
     self->stepped = 0;
     self->visit++;
-    if (kind == HD_CUS) {
+    if (kind == HD_SLICES) {
         self->done = turn == hd_min(HD_NEIGHBOURS, deal->threads - 1);
-        self->clock += self->done ? 0 : play->hop * HOPS_TO_LOOK;
+        self->clock += self->done || self->has_looked ? 0 : play->hop * HOPS_TO_LOOK;
+        self->has_looked = true;
     }
 }
 

@@ -132,7 +132,7 @@ struct hd_sim {
     hd_gpu gpu;
     hd_config config;
     hd_device_memory memory;
-    hd_pace pace;
+    _Alignas(HD_HOST_LINE) hd_pace pace; /* all threads read what is above */
     hd_arena arena;
     hd_module *modules;
     uint32_t target;
@@ -206,6 +206,7 @@ bool hd_span_of(hd_region region, hd_extent extent, uint64_t *span);
 void hd_transfer_do(const hd_transfer *transfer);
 void hd_transfer_share(hd_sim *sim, const hd_transfer *transfer); /* the same, in a run */
 void hd_transfer_warm(hd_sim *sim, const hd_transfer *transfer);
+void hd_transfer_ready_l2(hd_sim *sim); /* for a timed kernel that is about to start */
 
 /* commands.c */
 void hd_commands_advance(hd_sim *sim);

@@ -44,6 +44,9 @@ static void collect(hd_team *team, uint32_t thread, uint32_t child, uint32_t spa
     }
     if (hd_beacon_outwait(member, OFFERED, team->style) == TAKEN)
         hd_beacon_outwait(member, TAKEN, team->style);
+    /* The next one's beacon comes while this one's results do. */
+    if (child + span < errand->threads)
+        hd_preload(member + span, 1);
     if (errand->gather)
         errand->gather(errand->context, thread, child);
 }

@@ -8,6 +8,8 @@ enum {
     PART_BYTES = 2 << 20, /* a huge page */
     COPYING_THREADS = 8,  /* more would only wait for the host's memory */
     BYTES_PER_NS = 8,
+    NS_PER_WARM_LINE = 16,
+    WARMING_THREADS = 8, /* each goes through every line, to find those of its slices */
 };
 
 typedef struct {
@@ -223,4 +225,30 @@ void hd_transfer_warm(hd_sim *sim, const hd_transfer *transfer)
                           transfer->extent.bytes);
         }
     }
+}
+
+typedef struct {
+    const hd_sim *sim;
+    uint32_t parts;
+} warming;
+
+static void ready_slices(void *context, uint32_t part)
+{
+    const warming *self = context;
+    const hd_gpu *gpu = &self->sim->gpu;
+    uint32_t slices = gpu->config->l2_slices;
+    hd_warmth_start_kernel(&gpu->warmth, hd_gpu_l2(gpu), !self->sim->running,
+                           slices * part / self->parts, slices * (part + 1) / self->parts);
+}
+
+void hd_transfer_ready_l2(hd_sim *sim)
+{
+    hd_gpu *gpu = &sim->gpu;
+    uint64_t cost = hd_warmth_lines(&gpu->warmth, hd_gpu_l2(gpu)) * NS_PER_WARM_LINE;
+    bool shares = sim->pace.on_team && gpu->host.memory != HD_MEMORY_SERIAL;
+    uint32_t threads = shares ? hd_min(gpu->crew.size, WARMING_THREADS) : 1;
+    warming self = {sim, hd_threads_for_chore(cost, threads)};
+    hd_pace_share(&sim->pace, gpu,
+                  &(hd_chore){ready_slices, &self, self.parts, self.parts, cost, true});
+    gpu->warmth.count = 0;
 }

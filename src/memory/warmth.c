@@ -1,21 +1,30 @@
 #include "memory/warmth.h"
 
-static void install(hd_warmth *warmth, hd_l2 l2)
+static uint64_t written_lines(const hd_warmth *warmth)
 {
-    uint64_t room = (uint64_t)l2.config->l2_size_kib * (1024 / HD_LINE_BYTES);
     uint64_t lines = 0;
     for (uint32_t i = 0; i < warmth->count; i++)
         lines += warmth->runs[i].count;
-    uint64_t overwritten = lines - hd_min(lines, room);
+    return lines;
+}
+
+uint64_t hd_warmth_lines(const hd_warmth *warmth, hd_l2 l2)
+{
+    return hd_min(written_lines(warmth), (uint64_t)l2.config->l2_size_kib * (1024 / HD_LINE_BYTES));
+}
+
+static void install(const hd_warmth *warmth, hd_l2 l2, uint32_t first, uint32_t end)
+{
+    uint64_t overwritten = written_lines(warmth) - hd_warmth_lines(warmth, l2);
     for (const hd_warm_run *run = warmth->runs; run < warmth->runs + warmth->count; run++) {
         uint32_t skipped = hd_min(overwritten, run->count);
         overwritten -= skipped;
         for (uint32_t i = skipped; i < run->count; i++) {
             hd_dealt home = hd_fabric_home(l2.fabric, run->first + i);
-            hd_slice_warm(l2.slices[home.bucket], home.round);
+            if (home.bucket - first < end - first)
+                hd_slice_warm(l2.slices[home.bucket], home.round);
         }
     }
-    warmth->count = 0;
 }
 
 void hd_warmth_add(hd_warmth *warmth, hd_l2 l2, uint64_t address, uint64_t bytes)
@@ -30,18 +39,20 @@ void hd_warmth_add(hd_warmth *warmth, hd_l2 l2, uint64_t address, uint64_t bytes
             return;
         }
     }
-    if (warmth->count == HD_WARM_RUNS)
-        install(warmth, l2);
+    if (warmth->count == HD_WARM_RUNS) {
+        install(warmth, l2, 0, l2.config->l2_slices);
+        warmth->count = 0;
+    }
     warmth->runs[warmth->count++] = (hd_warm_run){first, end - first};
 }
 
-void hd_warmth_start_kernel(hd_warmth *warmth, hd_l2 l2, bool alone)
+void hd_warmth_start_kernel(const hd_warmth *warmth, hd_l2 l2, bool alone, uint32_t first,
+                            uint32_t end)
 {
     if (!alone || l2.config->l2_flush == HD_FLUSH_NEVER) {
-        install(warmth, l2);
+        install(warmth, l2, first, end);
         return;
     }
-    warmth->count = 0;
-    for (uint32_t slice = 0; slice < l2.config->l2_slices; slice++)
+    for (uint32_t slice = first; slice < end; slice++)
         hd_slice_flush(l2.slices[slice]);
 }

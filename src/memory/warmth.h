@@ -26,5 +26,9 @@ typedef struct {
 /* Notes that so many bytes, at least one, have been written there. */
 void hd_warmth_add(hd_warmth *warmth, hd_l2 l2, uint64_t address, uint64_t bytes);
 
-/* Leaves the L2 as a kernel that starts now finds it. `alone`: no other is running. */
-void hd_warmth_start_kernel(hd_warmth *warmth, hd_l2 l2, bool alone);
+uint64_t hd_warmth_lines(const hd_warmth *warmth, hd_l2 l2); /* that will be installed */
+
+/* Leaves the slices [first, end) as a kernel that starts now finds them. `alone`: no other is
+ * running. Threads may do different slices at once. Empty the warmth when all are done. */
+void hd_warmth_start_kernel(const hd_warmth *warmth, hd_l2 l2, bool alone, uint32_t first,
+                            uint32_t end);

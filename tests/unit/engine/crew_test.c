@@ -100,7 +100,7 @@ static void a_phase_gets_as_many_threads_as_its_work_is_worth(void **state)
     assert_int_equal(crew.threads, 1);
 
     /* Phases of 12 microseconds, and then of 240. */
-    static const uint32_t cu_ns[] = {150, 3000}, threads[] = {3, 16}, shards[] = {3, 4};
+    static const uint32_t cu_ns[] = {150, 3000}, threads[] = {6, 16}, shards[] = {4, 4};
     for (size_t i = 0; i < HD_COUNT_OF(cu_ns); i++) {
         for (uint32_t phase = 0; phase < 64; phase++) {
             for (uint32_t cu = 0; cu < 80; cu++)
