@@ -17,18 +17,11 @@ void hd_beacon_set(hd_beacon *beacon, uint32_t value)
         syscall(SYS_futex, &beacon->value, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }
 
-static void relax(void)
-{
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#endif
-}
-
 uint32_t hd_beacon_outwait(hd_beacon *beacon, uint32_t value, hd_wait_style style)
 {
     uint32_t seen = atomic_load(&beacon->value);
     for (unsigned tries = 0; seen == value && style == HD_WAIT_SPIN && tries < SPINS; tries++) {
-        relax();
+        hd_relax();
         seen = atomic_load(&beacon->value);
     }
     if (seen == value && style != HD_WAIT_SLEEP) {

@@ -20,6 +20,14 @@ typedef enum {
     HD_WAIT_SLEEP,
 } hd_wait_style;
 
+/* In a spin, leaves the core to its sibling thread for a moment. */
+static inline void hd_relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#endif
+}
+
 void hd_beacon_set(hd_beacon *beacon, uint32_t value);
 
 /* Changes the value if it is `from`, and wakes nobody. */

@@ -6,12 +6,23 @@
 /* A shorter lap cannot hide another process's turn on the core. */
 enum { SUSPECT_LAP_NS = 200000, READINGS = 64 };
 
+bool hd_host_meter_prepare(hd_host_meter *meter, hd_error *err)
+{
+    if (!hd_measure_team_costs(&meter->team, err))
+        return false;
+    if (!meter->witness)
+        meter->witness = hd_witness_create();
+    return true;
+}
+
 void hd_host_meter_enter(hd_host_meter *meter, bool resumed)
 {
     uint64_t now = hd_host_nanoseconds();
     meter->absent = now - hd_thread_nanoseconds();
     if (!resumed)
         meter->clock = now;
+    else if (meter->team.wake) /* past that, the hand-off has waited for a core */
+        meter->clock = hd_max(meter->clock, now - 2 * meter->team.wake);
 }
 
 /* In a projection, what other processes have taken of a lap: it would pass for serial work. */
@@ -50,6 +61,7 @@ void hd_host_meter_charge(hd_host_meter *meter, hd_host_part part)
 {
     uint64_t lap = less(hd_host_meter_lap(meter), meter->reading);
     lap -= lost_in(meter, lap);
+    hd_witness_take(meter->witness);
     add(meter, part, lap);
     meter->own += lap;
 }
@@ -76,8 +88,23 @@ static void take_from_longest(uint64_t *const *times, uint32_t count, uint64_t l
     }
 }
 
+/* If the longest time stands out by about as much as the witness was stopped, all cores were. Takes
+ * that from it, and returns it. */
+static uint64_t take_common_stop(uint64_t *const *times, uint32_t count, uint64_t stop)
+{
+    uint64_t *longest = times[0], second = 0;
+    for (uint32_t i = 1; stop && i < count; i++) {
+        second = hd_max(second, hd_min(*times[i], *longest));
+        longest = *times[i] > *longest ? times[i] : longest;
+    }
+    uint64_t excess = *longest - second;
+    uint64_t taken = count > 1 && 2 * excess >= stop ? hd_min(excess, stop) : 0;
+    *longest -= taken;
+    return taken;
+}
+
 /* Makes the times add up to the lap, less the meter's own cost and other processes' turns. What lay
- * between the steps is shared evenly among them. Returns their sum. */
+ * between the steps, or stopped all cores, is shared evenly among them. Returns their sum. */
 static uint64_t correct_times(hd_host_meter *meter, uint64_t lap)
 {
     hd_costs *costs = &meter->times;
@@ -94,6 +121,7 @@ static uint64_t correct_times(hd_host_meter *meter, uint64_t lap)
     uint64_t lost = lost_in(meter, lap), between = less(lap, sum);
     take_from_longest(times, count, less(lost, between));
     between = less(less(between, lost), (2 + HD_OWNER_KINDS) * meter->reading);
+    between += take_common_stop(times, count, hd_witness_take(meter->witness));
     sum = 0;
     for (uint32_t i = 0; i < count; i++)
         sum += *times[i] = less(*times[i] + between / count, meter->reading) + 1;

@@ -4,12 +4,14 @@
 #pragma once
 
 #include "engine/projection.h"
+#include "engine/witness.h"
 #include "heddle/scaling.h"
 
 /* Nanoseconds. */
 struct hd_host_meter {
     uint32_t projected_threads; /* 0 if it only measures */
     hd_team_costs team;
+    hd_witness *witness;  /* may be NULL */
     uint64_t reading;     /* what it costs to read the clock */
     uint64_t clock;       /* the end of the last lap */
     uint64_t absent;      /* the time less this thread's CPU time, when last compared */
@@ -20,6 +22,9 @@ struct hd_host_meter {
 
     hd_costs times; /* of the phase that has just ended */
 };
+
+/* Before the first phase: learns what a projection needs to know of this host. */
+bool hd_host_meter_prepare(hd_host_meter *meter, hd_error *err);
 
 /* A run begins on the calling thread, or has just moved to it. */
 void hd_host_meter_enter(hd_host_meter *meter, bool resumed);

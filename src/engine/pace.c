@@ -20,8 +20,10 @@ enum {
 /* A team that runs at less than this percentage of one thread's speed, at best, is left. */
 enum { LEAST_GAIN_PERCENT = 130 };
 
-void hd_pace_release(hd_pace *pace)
+void hd_pace_release(hd_pace *pace, const hd_gpu *gpu)
 {
+    if (gpu->crew.meter)
+        hd_witness_destroy(gpu->crew.meter->witness);
     hd_team_destroy(pace->team);
     hd_team_destroy(pace->starting);
     free(pace->own_binding);
@@ -56,7 +58,7 @@ static bool start_now(hd_pace *pace, hd_gpu *gpu, hd_error *err)
     uint64_t began = hd_host_nanoseconds();
     if (gpu->crew.meter)
         hd_host_meter_charge(gpu->crew.meter, HD_PART_BOUNDARIES);
-    if (!gpu->crew.projecting || hd_measure_team_costs(&gpu->crew.meter->team, err))
+    if (!gpu->crew.projecting || hd_host_meter_prepare(gpu->crew.meter, err))
         adopt(pace, gpu, hd_team_create(gpu->host.threads, err));
     if (gpu->crew.meter)
         hd_host_meter_enter(gpu->crew.meter, false);

@@ -22,7 +22,7 @@ typedef struct {
     char *own_binding; /* the caller's CPUs, while there is no team */
 } hd_pace;
 
-void hd_pace_release(hd_pace *pace);
+void hd_pace_release(hd_pace *pace, const hd_gpu *gpu); /* ends every thread */
 
 /* After the GPU has been made anew. */
 void hd_pace_renew(hd_pace *pace, hd_gpu *gpu);

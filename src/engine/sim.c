@@ -78,7 +78,7 @@ void hd_sim_destroy(hd_sim *sim)
     if (!sim)
         return;
     HD_TELL(sim, .kind = HD_CALL_DESTROY);
-    hd_pace_release(&sim->pace);
+    hd_pace_release(&sim->pace, &sim->gpu);
     hd_sim_abandon(sim);
     while (sim->newest_stream)
         hd_stream_free(sim->newest_stream);

@@ -2,7 +2,6 @@
 
 #include <fenv.h>
 #include <omp.h>
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -141,13 +140,13 @@ static void *run_team(void *argument)
     return NULL;
 }
 
-static bool start_thread(hd_team *team, hd_error *err)
+bool hd_start_thread(pthread_t *thread, void *(*body)(void *), void *argument, hd_error *err)
 {
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&team->thread, NULL, run_team, team);
+    int failure = pthread_create(thread, NULL, body, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return !failure || hd_fail(err, HD_ERR_HOST, "cannot start a thread: %s", strerror(failure));
 }
@@ -180,7 +179,7 @@ hd_team *hd_team_start(uint32_t wanted, hd_error *err)
     team->members = zeroed_lines(wanted * sizeof *team->members);
     team->bindings = calloc(wanted, sizeof *team->bindings);
     bool ok = (team->members && team->bindings) || hd_out_of_memory(err);
-    if (ok && start_thread(team, err))
+    if (ok && hd_start_thread(&team->thread, run_team, team, err))
         return team;
     free_team(team);
     return NULL;

@@ -3,6 +3,7 @@
  * are pinned; a lone one is left to the operating system. */
 #pragma once
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -40,6 +41,9 @@ static inline uint32_t hd_parent_of(uint32_t thread)
 {
     return thread - thread % (hd_span_of_thread(thread) * HD_FAN_OUT);
 }
+
+/* One that takes none of the program's signals. */
+bool hd_start_thread(pthread_t *thread, void *(*body)(void *), void *argument, hd_error *err);
 
 /* OpenMP may grant fewer threads than wanted. Returns NULL on failure. */
 hd_team *hd_team_create(uint32_t wanted, hd_error *err);
