@@ -51,7 +51,7 @@ static void offer_other_waves(composite *c)
         c->primary->counters[HD_COISSUE_NOT_READY] += cu->waves[slot]->ready != UINT64_MAX;
     for (uint64_t ready = others & cu->ready; ready;) {
         unsigned slot = cu->policy == HD_SCHEDULER_LRR ? hd_next_wave(scheduler->last, ready)
-                                                       : hd_oldest_wave(cu->older, ready);
+                                                       : hd_oldest(&cu->ages, ready);
         ready &= ~hd_bit(slot);
         offer(c, cu->waves[slot], cu->waves[slot]->next);
     }

@@ -159,6 +159,37 @@ static void rejections_are_counted_by_cause(void **state)
     rig_close(&r);
 }
 
+/* Block 0 ends at once, so that the youngest, block 4, gets the lowest slot. The others fill half
+ * of the lanes each, and so run in pairs. */
+static void other_waves_are_offered_oldest_first(void **state)
+{
+    (void)state;
+    char body[8 << 10];
+    FILE *text = fmemopen(body, sizeof body, "w");
+    fputs("mov.u32 r1, 0; mov.u32 r2, gid; setp.lt.u32 p0, gid, 16; @p0 bra done; loop:", text);
+    for (int i = 0; i < OPS; i++)
+        fputs("sad.u32 r2, r2, tid, r2;", text);
+    fprintf(text,
+            "add.u32 r1, r1, 1; setp.lt.u32 p1, r1, %d; @p1 bra loop;"
+            "st.global.u32 [mine+4096], r2; mov.u32 r3, %%clock; st.global.u32 [mine], r3; done:",
+            LAPS);
+    fclose(text);
+    const char *schedulers[] = {"oldest", "gto"};
+    for (size_t i = 0; i < HD_COUNT_OF(schedulers); i++) {
+        char settings[256];
+        snprintf(settings, sizeof settings,
+                 "gpu.cus=1 cu.waves=4 cu.schedulers=1 interval.int=20 interval.imul=20 "
+                 "coissue.policy=inter cu.scheduler=%s",
+                 schedulers[i]);
+        rig r;
+        rig_open(&r, settings, (hd_host_options){0});
+        rig_run(&r, body, 5, 16);
+        uint32_t(*ended)[16] = (void *)r.words;
+        assert_true(ended[2][0] + 20 * OPS * LAPS / 2 < ended[4][0]);
+        rig_close(&r);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -167,6 +198,7 @@ int main(void)
         cmocka_unit_test(two_paths_share_their_slots_unless_their_sets_collide),
         cmocka_unit_test(a_composite_holds_the_pipe_for_its_longest_interval),
         cmocka_unit_test(rejections_are_counted_by_cause),
+        cmocka_unit_test(other_waves_are_offered_oldest_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
