@@ -57,16 +57,14 @@ static void run_cycle(hd_cu *cu, hd_cycle now)
     cu->next = hd_min(next, hd_wheel_next(&cu->wheel, now));
 }
 
-void hd_cluster_step(hd_cu *const *cus, uint32_t count, hd_cycle end, const hd_set *mailed,
-                     hd_post *post, hd_arena *arena, hd_cycle *next)
+void hd_cluster_step(hd_cu *const *cus, uint32_t count, hd_cycle end, hd_post *post,
+                     hd_arena *arena, hd_cycle *next)
 {
     hd_cycle now = HD_NEVER;
     for (uint32_t i = 0; i < count; i++) {
         hd_cu *cu = cus[i];
         cu->post = post;
         cu->arena = arena;
-        if (hd_set_has(mailed, cu->index))
-            hd_cu_collect_mail(cu);
         cu->next = cu->fault.status ? HD_NEVER : hd_min(cu->next, cu->mail_due);
         now = hd_min(now, cu->next);
     }

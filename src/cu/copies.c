@@ -76,7 +76,7 @@ static hd_copy *enqueue(hd_cu *cu, const hd_access *access, const uint32_t *addr
         return NULL;
     uint32_t passes = cu->lanes->conflicts(&spread, access->data.bytes, cu->config->shared_banks);
     wave->counters[HD_SHARED_ACCESSES]++;
-    hd_cu_shared_access(cu, wave, access->pc, passes, access->data.bytes * HD_WARP_LANES);
+    hd_cu_time_shared(cu, wave, access->pc, passes, access->data.bytes * HD_WARP_LANES);
 
     hd_copy *copy = copy_number(wave->copies, wave->copies->started++);
     *copy = (hd_copy){.group = wave->copies->groups, .pending = true};

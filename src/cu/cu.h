@@ -1,6 +1,6 @@
 /* cu.h: one compute unit. It touches only the state and the rings of its own cluster.
- * Threads: one at a time, which may change between phases. All calls but the two steps are for
- * boundaries, when the GPU stands still. */
+ * Threads: one at a time, which may change between phases. All calls but the two steps and their
+ * look-ahead are for boundaries, when the GPU stands still. */
 #pragma once
 
 #include "base/trace.h"
@@ -44,18 +44,18 @@ void hd_cu_release(hd_cu *cu);
 /* How many CUs must be stepped together, a power of two; or 0 if they are plain ones. */
 uint32_t hd_cluster_cus(const hd_config *config);
 
-/* Prepares for a step by preloading what it will touch. Each stage, from 0 up, reads what the one
- * before has preloaded, so other work should come between them. They also collect the mail. */
+/* Before each step: collects the mail, and preloads what the step will touch. Each stage, from 0
+ * up, reads what the one before has preloaded, so other work should come between them. */
 enum { HD_CU_STAGES = 6 };
 void hd_cu_look_ahead(hd_cu *cu, unsigned stage, hd_cycle end, bool has_mail);
 
 /* For a plain CU. Simulates the cycles before `end`, and returns the next in which it has anything
  * to do. Room for new waves comes from the arena, which must last as long as the CU. */
-hd_cycle hd_cu_step(hd_cu *cu, hd_cycle end, bool has_mail, hd_post *post, hd_arena *arena);
+hd_cycle hd_cu_step(hd_cu *cu, hd_cycle end, hd_post *post, hd_arena *arena);
 
 /* The same for the CUs of a cluster. What it would return for each goes in `next`. */
-void hd_cluster_step(hd_cu *const *cus, uint32_t count, hd_cycle end, const hd_set *mailed,
-                     hd_post *post, hd_arena *arena, hd_cycle *next);
+void hd_cluster_step(hd_cu *const *cus, uint32_t count, hd_cycle end, hd_post *post,
+                     hd_arena *arena, hd_cycle *next);
 
 static inline size_t hd_cu_counter_count(const hd_config *config)
 {

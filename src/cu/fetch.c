@@ -104,16 +104,6 @@ static void arrive(hd_cu *cu, unsigned slot, hd_cycle when)
         hd_cu_reschedule(cu, wave);
 }
 
-static uint32_t first_sharer(const hd_cu *cu)
-{
-    return cu->index & -cu->config->fetch_cus;
-}
-
-static uint32_t end_of_sharers(const hd_cu *cu)
-{
-    return hd_min((uint64_t)first_sharer(cu) + cu->config->fetch_cus, cu->config->gpu_cus);
-}
-
 static uint64_t waves_missing(const hd_fetcher *fetcher, uint32_t line)
 {
     uint64_t waves = 0;
@@ -156,7 +146,7 @@ static void look_up(hd_cu *cu, unsigned slot, hd_cycle when)
     }
     cu->waves[slot]->counters[HD_FETCH_MISSES]++;
     bool asked = false;
-    for (uint32_t index = first_sharer(cu); index < end_of_sharers(cu); index++)
+    HD_FOR_EACH_SHARER (index, cu, cu->config->fetch_cus)
         asked |= waves_missing(cu->peers[index]->fetcher, line) != 0;
     fetcher->missing |= hd_bit(slot);
     if (!asked)
@@ -167,7 +157,7 @@ void hd_cu_take_code(hd_cu *cu, unsigned slot)
 {
     uint32_t line = cu->fetcher->buffers[slot].line;
     hd_code_cache_fill(cu->fetcher->cache, line);
-    for (uint32_t index = first_sharer(cu); index < end_of_sharers(cu); index++) {
+    HD_FOR_EACH_SHARER (index, cu, cu->config->fetch_cus) {
         hd_fetcher *fetcher = cu->peers[index]->fetcher;
         uint64_t waves = waves_missing(fetcher, line);
         fetcher->missing &= ~waves;
@@ -185,9 +175,7 @@ static void take_answer(void *owner, hd_tlb_request *request, hd_found found, hd
 
 void hd_cu_take_code_page(hd_cu *cu, const hd_message *message)
 {
-    bool awaited = hd_tlb_fill(cu->fetcher->tlb, message->lookup, message->found, cu->now);
-    assert(awaited);
-    (void)awaited;
+    hd_cu_fill_tlb(cu, cu->fetcher->tlb, message);
 }
 
 static void start_fetch(hd_cu *cu, unsigned slot)
@@ -230,7 +218,7 @@ void hd_cu_fetch(hd_cu *cu)
 bool hd_cu_make_fetcher(hd_cu *cu, hd_arena *arena)
 {
     const hd_config *config = cu->config;
-    const hd_cu *first = cu->peers[first_sharer(cu)];
+    const hd_cu *first = cu->peers[hd_first_sharer(cu, config->fetch_cus)];
     hd_fetcher *fetcher = cu->fetcher = HD_ARENA_NEW(arena, hd_fetcher, 1);
     if (fetcher && first) {
         fetcher->cache = first->fetcher->cache;
@@ -261,7 +249,7 @@ void hd_keep_fetcher(hd_archive *archive, hd_cu *cu)
             HD_APART(fetcher->buffers));
     for (buffer *b = fetcher->buffers; b < fetcher->buffers + HD_MAX_WAVES; b++)
         HD_KEEP(archive, b, HD_TLB_REQUEST_LINKS(b->request));
-    if (cu->index != first_sharer(cu))
+    if (cu->index != hd_first_sharer(cu, cu->config->fetch_cus))
         return;
     hd_keep_tags(archive, &fetcher->cache->tags);
     HD_KEEP_ITEMS(archive, fetcher->cache->trees, fetcher->cache->tags.sets);

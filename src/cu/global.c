@@ -1,9 +1,7 @@
 /* global.c: takes a coalesced access through the L1, line by line, and sends what must go to the
  * L2. Each line is either done whole or, if something has run out, not begun. */
-#include <inttypes.h>
-
 #include "cu/l1_banks.h"
-#include "cu/units.h"
+#include "cu/requests.h"
 
 static void begin_results(const hd_access *access)
 {
@@ -64,140 +62,6 @@ void hd_cu_finish_load(hd_cu *cu, uint16_t index)
     } while (index != HD_NONE && !cu->misses[index].outstanding);
 }
 
-static HD_ALWAYS_INLINE void queue_miss(hd_cu *cu, uint16_t index, unsigned slot)
-{
-    /* One reference is the job's own. */
-    cu->misses[index] = (hd_miss){.outstanding = 2, .younger = HD_NONE, .wave = slot};
-    if (cu->config->l1_miss_order != HD_MISS_ORDER_FIFO)
-        return;
-    *(cu->oldest_miss == HD_NONE ? &cu->oldest_miss : &cu->misses[cu->newest_miss].younger) = index;
-    cu->newest_miss = index;
-}
-
-static HD_NOINLINE bool refuse(hd_cu *cu, const hd_job *job, hd_counter retries)
-{
-    hd_cu_count(cu, job->access.kernel)[retries]++;
-    HD_TRACE(&cu->trace, PORTS, cu->now, cu->index, "pc %" PRIu32 ": refused for lack of %s",
-             job->access.pc, retries == HD_ICNT_RETRIES ? "a credit" : "an MSHR");
-    return false;
-}
-
-static HD_ALWAYS_INLINE bool can_send(hd_cu *cu, const hd_job *job)
-{
-    return HD_LIKELY(cu->credits.room) || refuse(cu, job, HD_ICNT_RETRIES);
-}
-
-static HD_ALWAYS_INLINE bool can_wait(hd_cu *cu, const hd_job *job)
-{
-    bool has_load = cu->load_pool.room || job->load != HD_NONE;
-    return HD_LIKELY(has_load && cu->free_waiters >= HD_SECTORS) || refuse(cu, job, HD_L1_RETRIES);
-}
-
-/* Returns the job's load, with one more reference. */
-static HD_ALWAYS_INLINE uint16_t wait_once_more(hd_cu *cu, hd_job *job)
-{
-    if (job->load == HD_NONE) {
-        job->load = hd_pool_take(&cu->load_pool);
-        hd_load *load = &cu->loads[job->load];
-        load->access = job->access;
-        load->offsets = job->lines.offsets;
-        load->ready = 0;
-        queue_miss(cu, job->load, job->access.wave->wave.slot);
-        hd_preload(&cu->loads[hd_pool_peek(&cu->load_pool)], sizeof *load);
-    } else {
-        cu->misses[job->load].outstanding++;
-    }
-    cu->free_waiters--;
-    return job->load;
-}
-
-static void join(hd_cu *cu, hd_job *job, uint16_t packet, uint32_t lanes)
-{
-    uint16_t waiter = hd_pool_take(&cu->waiter_pool), *newest = &cu->requests[packet].sender.next;
-    cu->waiters[waiter] = (hd_waiter){lanes, wait_once_more(cu, job), *newest};
-    *newest = waiter;
-}
-
-/* `waiting` are the lanes that await its reply. */
-static HD_ALWAYS_INLINE hd_packet *new_packet(hd_cu *cu, hd_job *job, uint32_t line,
-                                              uint32_t sectors, uint32_t waiting)
-{
-    uint16_t index = hd_pool_take(&cu->credits);
-    uint32_t spare = hd_pool_peek(&cu->credits);
-    hd_preload_to_write(hd_fabric_packet(cu->fabric, cu->index, spare));
-    hd_preload_to_write(&cu->requests[spare]);
-    hd_request *request = &cu->requests[index];
-    request->l1_spot = HD_NO_SLOT;
-    request->pc = job->access.pc;
-    request->flight = job->access.flight;
-    request->sender = (hd_waiter){waiting, waiting ? wait_once_more(cu, job) : HD_NONE, HD_NONE};
-    hd_packet *packet = hd_fabric_packet(cu->fabric, cu->index, index);
-    packet->line = line;
-    packet->kind = job->access.kind;
-    packet->kernel = job->access.kernel;
-    packet->sectors = sectors;
-    packet->wants_data = waiting;
-    packet->cu = cu->index;
-    packet->index = index;
-    return packet;
-}
-
-static HD_ALWAYS_INLINE void post_packet(hd_cu *cu, const hd_packet *packet, uint32_t data_bytes,
-                                         hd_cycle earliest)
-{
-    uint32_t flits = data_bytes ? hd_fabric_flits(cu->fabric, data_bytes) : 1, cycles = flits;
-    uint32_t width = cu->config->icnt_store_bytes;
-    if (data_bytes && width)
-        cycles = hd_max(cycles, 1 + (data_bytes + width - 1) / width);
-    uint64_t *counters = hd_cu_count(cu, packet->kernel);
-    counters[HD_ICNT_REQUESTS]++;
-    counters[HD_ICNT_FLITS] += flits;
-    hd_cu_send(cu,
-               (hd_message){.kind = HD_MSG_PACKET,
-                            .slice = hd_fabric_home(cu->fabric, packet->line).bucket,
-                            .packet = packet->index,
-                            .flits = flits},
-               earliest, cycles);
-}
-
-void hd_cu_send_packet(hd_cu *cu, const hd_packet *packet, uint32_t data_bytes, hd_cycle earliest)
-{
-    post_packet(cu, packet, data_bytes, earliest);
-}
-
-static HD_NOINLINE void trace_packet(hd_cu *cu, const hd_packet *packet)
-{
-    static const char *const verbs[] = {[HD_REQUEST_LOAD] = "loads",
-                                        [HD_REQUEST_STORE] = "stores",
-                                        [HD_REQUEST_ATOMIC] = "updates"};
-    const hd_request *request = &cu->requests[packet->index];
-    char sequence[32] = "";
-    if (request->flight)
-        snprintf(sequence, sizeof sequence, " seq %" PRIu64,
-                 hd_cu_flight_sequence(cu, request->flight));
-    hd_trace_add(&cu->trace, HD_TRACE_PORTS, cu->now, cu->index,
-                 "pc %" PRIu32 "%s: packet %u %s %" PRIx64 ", sectors %x", request->pc, sequence,
-                 packet->index, verbs[packet->kind], hd_line_address(packet->line),
-                 packet->sectors);
-}
-
-/* The line leaves after its cycle in the pipe, which is booked once it is done. */
-static HD_ALWAYS_INLINE void send_packet(hd_cu *cu, const hd_packet *packet, uint32_t data_bytes)
-{
-    if (hd_traces(&cu->trace, HD_TRACE_PORTS))
-        trace_packet(cu, packet);
-    post_packet(cu, packet, data_bytes, hd_max(cu->now, cu->lsu_free) + 1);
-}
-
-static void send_write(hd_cu *cu, const hd_packet *packet, uint32_t data_bytes)
-{
-    cu->shares[packet->kernel].stores++;
-    hd_cu_store_sent(cu, packet->index);
-    if (HD_UNLIKELY(cu->requests[packet->index].flight))
-        hd_cu_hold_flight(cu, cu->requests[packet->index].flight);
-    send_packet(cu, packet, data_bytes);
-}
-
 static HD_NOINLINE uint32_t lanes_in_some(const hd_job *job, uint32_t lanes, uint32_t sectors)
 {
     uint32_t inside = 0;
@@ -215,21 +79,22 @@ static HD_ALWAYS_INLINE uint32_t lanes_in(const hd_job *job, const hd_line_acces
 
 static HD_ALWAYS_INLINE bool can_fetch(hd_cu *cu, const hd_job *job)
 {
-    return (HD_LIKELY(cu->free_mshrs) || refuse(cu, job, HD_L1_RETRIES)) && can_send(cu, job);
+    return (HD_LIKELY(cu->free_mshrs) || hd_cu_hold_up(cu, job, HD_L1_RETRIES)) &&
+           hd_can_send(cu, job);
 }
 
 static uint16_t fetch(hd_cu *cu, hd_job *job, const hd_line_access *line, uint32_t sectors)
 {
-    hd_packet *packet = new_packet(cu, job, line->line, sectors, lanes_in(job, line, sectors));
+    hd_packet *packet = hd_new_packet(cu, job, line->line, sectors, lanes_in(job, line, sectors));
     uint16_t index = packet->index;
     cu->free_mshrs--;
-    send_packet(cu, packet, 0);
+    hd_send_line(cu, packet, 0);
     return index;
 }
 
 static bool load_past_l1(hd_cu *cu, hd_job *job, const hd_line_access *line)
 {
-    if (!can_wait(cu, job) || !can_fetch(cu, job))
+    if (!hd_can_wait(cu, job) || !can_fetch(cu, job))
         return false;
     hd_l1_evict(&cu->l1, line->line, line->sectors);
     hd_cu_count(cu, job->access.kernel)[HD_L1_MISSES] += hd_sector_count(line->sectors);
@@ -241,7 +106,7 @@ static HD_ALWAYS_INLINE bool miss(hd_cu *cu, hd_job *job, const hd_line_access *
                                   uint32_t missing)
 {
     uint32_t pending = missing & hd_l1_line_at(&cu->l1, spot)->pending, absent = missing & ~pending;
-    if (!can_wait(cu, job) || (absent && !can_fetch(cu, job)))
+    if (!hd_can_wait(cu, job) || (absent && !can_fetch(cu, job)))
         return false;
     uint64_t *counters = hd_cu_count(cu, job->access.kernel);
     counters[HD_L1_MISSES] += hd_sector_count(missing);
@@ -250,7 +115,7 @@ static HD_ALWAYS_INLINE bool miss(hd_cu *cu, hd_job *job, const hd_line_access *
     while (pending) {
         uint16_t packet = hd_l1_fills(&cu->l1, spot)[hd_first_bit(pending)];
         uint32_t sectors = pending & hd_l1_sectors_of(&cu->l1, spot, packet);
-        join(cu, job, packet, lanes_in(job, line, sectors));
+        hd_join_packet(cu, job, packet, lanes_in(job, line, sectors));
         pending &= ~sectors;
     }
     if (absent) {
@@ -283,11 +148,11 @@ static HD_ALWAYS_INLINE bool load_line(hd_cu *cu, hd_job *job, const hd_line_acc
 /* Stores write through. Only local ones allocate, since they are read back soon. */
 static bool store_line(hd_cu *cu, hd_job *job, const hd_line_access *line)
 {
-    if (!can_send(cu, job))
+    if (!hd_can_send(cu, job))
         return false;
     const hd_access *access = &job->access;
     const hd_offsets *offsets = &job->lines.offsets;
-    hd_packet *packet = new_packet(cu, job, line->line, line->sectors, 0);
+    hd_packet *packet = hd_new_packet(cu, job, line->line, line->sectors, 0);
     uint32_t present = 0;
     if (access->only_timed) {
         hd_elements cells = {.bytes = hd_max(access->data.bytes, 4)};
@@ -300,7 +165,7 @@ static bool store_line(hd_cu *cu, hd_job *job, const hd_line_access *line)
         present = hd_l1_update(&cu->l1, packet);
     }
     hd_cu_count(cu, access->kernel)[HD_L1_WRITE_HITS] += hd_sector_count(present & line->sectors);
-    send_write(cu, packet, hd_sector_count(line->sectors) * HD_SECTOR_BYTES);
+    hd_send_write(cu, packet, hd_sector_count(line->sectors) * HD_SECTOR_BYTES);
     return true;
 }
 
@@ -308,12 +173,12 @@ static bool store_line(hd_cu *cu, hd_job *job, const hd_line_access *line)
 static bool update_line(hd_cu *cu, hd_job *job, hd_line_access *line)
 {
     const hd_access *access = &job->access;
-    if ((hd_has_results(access) && !can_wait(cu, job)) || !can_send(cu, job))
+    if ((hd_has_results(access) && !hd_can_wait(cu, job)) || !hd_can_send(cu, job))
         return false;
     unsigned bytes = access->data.bytes;
     bool swaps = access->op->mods.atomic == HD_ATOMIC_CAS;
     hd_packet *packet =
-        new_packet(cu, job, line->line, 0, hd_has_results(access) ? line->lanes : 0);
+        hd_new_packet(cu, job, line->line, 0, hd_has_results(access) ? line->lanes : 0);
     packet->atomic = access->op->mods.atomic;
     packet->type = access->data.type;
     packet->cell_bytes = swaps ? 2 * bytes : bytes;
@@ -335,7 +200,7 @@ static bool update_line(hd_cu *cu, hd_job *job, hd_line_access *line)
     line->lanes &= ~lanes;
     hd_l1_evict(&cu->l1, line->line, packet->sectors);
     cu->requests[packet->index].sender.lanes = lanes;
-    send_write(cu, packet, count * packet->cell_bytes);
+    hd_send_write(cu, packet, count * packet->cell_bytes);
     return true;
 }
 

@@ -147,7 +147,7 @@ void hd_cu_lds_end_access(hd_cu *cu, hd_cu_wave *wave)
             passes_of(lds, lds->unknown & hd_low_bits(config->shared_banks) << first, shift, banks);
 
     uint32_t bytes = hd_max(access->data.bytes, WORD_BYTES) * config->cu_lanes;
-    hd_cycle ready = hd_cu_shared_access(cu, wave, access->pc, lds->passes, bytes);
+    hd_cycle ready = hd_cu_time_shared(cu, wave, access->pc, lds->passes, bytes);
     hd_cu_results_at(cu, wave, access->op, lds->lanes, hd_stamp_at(ready, HD_STALL_SHARED));
     wave->counters[HD_LDS_BANK_ACCESSES] += lds->accesses;
     wave->counters[HD_LDS_FLAT] += hd_op_is_flat(access->op->code);

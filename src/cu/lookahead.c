@@ -1,5 +1,6 @@
 /* lookahead.c: a CU's state has left the host's caches by its next step. Fetched one line after
- * another, it would take several times as long as the step. Nothing here changes a result. */
+ * another, it would take several times as long as the step. The mail is collected on the way;
+ * nothing else here changes a result. */
 #include "cu/units.h"
 
 enum { TWO_LINES = 2 * HD_HOST_LINE };

@@ -62,7 +62,7 @@ static hd_stamp move_tiles(hd_cu *cu, hd_cu_wave *wave, const hd_part *p)
     cu->progressed |= p->op->code == HD_OP_STSM;
     wave->counters[HD_SHARED_ACCESSES]++;
     uint32_t bytes = p->op->mods.count * HD_TILE_LINES * HD_TILE_LINE_BYTES;
-    return hd_stamp_at(hd_cu_shared_access(cu, wave, p->pc, passes, bytes), HD_STALL_SHARED);
+    return hd_stamp_at(hd_cu_time_shared(cu, wave, p->pc, passes, bytes), HD_STALL_SHARED);
 }
 
 static void run(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, hd_lanes lanes)

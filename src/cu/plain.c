@@ -115,12 +115,10 @@ static HD_NOINLINE hd_cycle run_unusual_cycles(hd_cu *cu, hd_cycle now, hd_cycle
     return run_cycles(cu, now, end, cu->scheduler_count);
 }
 
-hd_cycle hd_cu_step(hd_cu *cu, hd_cycle end, bool has_mail, hd_post *post, hd_arena *arena)
+hd_cycle hd_cu_step(hd_cu *cu, hd_cycle end, hd_post *post, hd_arena *arena)
 {
     cu->post = post;
     cu->arena = arena;
-    if (has_mail)
-        hd_cu_collect_mail(cu);
     hd_cycle now = hd_min(cu->next, cu->mail_due);
     cu->next = cu->scheduler_count == USUAL_SCHEDULERS ? run_cycles(cu, now, end, USUAL_SCHEDULERS)
                                                        : run_unusual_cycles(cu, now, end);

@@ -236,6 +236,17 @@ static inline void hd_cu_make_youngest(hd_cu *cu, const hd_cu_wave *wave)
     cu->memory_units[1].scheduler.last &= others;
 }
 
+/* A cache or a TLB is shared by `group` neighbouring CUs, a power of two. */
+static inline uint32_t hd_first_sharer(const hd_cu *cu, uint32_t group)
+{
+    return cu->index & -group;
+}
+
+#define HD_FOR_EACH_SHARER(sharer, cu, group)                                            \
+    for (uint32_t sharer = hd_first_sharer(cu, group); /* NOLINT */                      \
+         (sharer) < hd_min(hd_first_sharer(cu, group) + (group), (cu)->config->gpu_cus); \
+         (sharer)++)
+
 /* Returns a CU of the same cluster, which may be this one, having had it look at the next cycle. */
 static inline hd_cu *hd_cu_rouse(const hd_cu *cu, uint32_t index)
 {

@@ -144,20 +144,10 @@ void hd_cu_ask_shared_tlbs(void *owner, const hd_tlb_request *request, unsigned 
     hd_send_translation(cu->fabric, cu->post, cu->index, message, when);
 }
 
-static uint32_t first_sharer(const hd_cu *cu)
-{
-    return cu->index & -cu->config->tlb_l1_cus;
-}
-
-static uint32_t end_of_sharers(const hd_cu *cu)
-{
-    return hd_min((uint64_t)first_sharer(cu) + cu->config->tlb_l1_cus, cu->config->gpu_cus);
-}
-
 bool hd_cu_make_tlb(hd_cu *cu, hd_arena *arena)
 {
     const hd_config *config = cu->config;
-    const hd_cu *first = cu->peers[first_sharer(cu)];
+    const hd_cu *first = cu->peers[hd_first_sharer(cu, config->tlb_l1_cus)];
     hd_tlb_shape shape = {.entries = config->tlb_l1_entries,
                           .ways = config->tlb_l1_ways,
                           .latency = config->tlb_l1_latency,
@@ -171,12 +161,17 @@ bool hd_cu_make_tlb(hd_cu *cu, hd_arena *arena)
     return cu->pipeline->tlb != NULL;
 }
 
-void hd_cu_take_data_page(hd_cu *cu, const hd_message *message)
+void hd_cu_fill_tlb(const hd_cu *cu, hd_tlb *tlb, const hd_message *message)
 {
-    bool awaited = hd_tlb_fill(cu->pipeline->tlb, message->lookup, message->found, cu->now);
+    bool awaited = hd_tlb_fill(tlb, message->lookup, message->found, cu->now);
     assert(awaited);
     (void)awaited;
-    for (uint32_t index = first_sharer(cu); index < end_of_sharers(cu); index++) {
+}
+
+void hd_cu_take_data_page(hd_cu *cu, const hd_message *message)
+{
+    hd_cu_fill_tlb(cu, cu->pipeline->tlb, message);
+    HD_FOR_EACH_SHARER (index, cu, cu->config->tlb_l1_cus) {
         if (cu->peers[index]->pipeline->untranslated.first)
             hd_cu_rouse(cu, index)->pipeline_due = cu->now;
     }
@@ -186,7 +181,7 @@ void hd_cu_take_data_page(hd_cu *cu, const hd_message *message)
 static hd_cu *longest_waiting(const hd_cu *cu)
 {
     hd_cu *chosen = NULL;
-    for (uint32_t index = first_sharer(cu); index < end_of_sharers(cu); index++) {
+    HD_FOR_EACH_SHARER (index, cu, cu->config->tlb_l1_cus) {
         const hd_tlb_request *request = cu->peers[index]->pipeline->untranslated.first;
         if (request && (!chosen || request->issued < chosen->pipeline->untranslated.first->issued))
             chosen = cu->peers[index];

@@ -1,21 +1,24 @@
 /* units.h: how the files of this folder call each other.
  *
- *   issue.c     when a wave can issue                control.c    branches, barriers, shuffles
- *   blocks.c    blocks and waves start and end       access.c     shared, local, constant memory
- *   global.c    the L1's side of a global access     replies.c    the inbox and the replies
+ *   plain.c     the usual loop: wake, pick, issue    lookahead.c  preloading for the host
+ *   issue.c     when a wave can issue                timing.c     what each op waits for and takes
+ *   blocks.c    blocks and waves start and end       control.c    branches, barriers, shuffles
+ *   access.c    a memory op goes to its space        spaces.c     shared, local, constant memory
+ *   bounds.c    global addresses are checked         global.c     their way through the L1 (l1.c)
+ *   requests.c  what goes to the L2                  replies.c    the inbox and the replies
  *   fence.c     the order of stores; services        copies.c     asynchronous copies
  *   matrix.c    the tensor unit, and tiles           texture.c    textures and surfaces
  *   classes.c   the mix, and activity for power      progress.c   starvation; false deadlocks
- *   plain.c     the usual loop: wake, pick, issue
- *   cu.c        making one and looking at it         lookahead.c  preloading for the host
+ *   cu.c        making one and looking at it         keep.c       checkpoints
  *
- * A detailed CU (hd_is_detailed) has a loop of its own, and any of these parts:
+ * A CU that is detailed (hd_is_detailed) or profiled has another loop, and any of these parts:
  *
  *   cluster.c   the cycle loop                       slots.c      issue slots and buses
  *   pipeline.c  the queued way of global accesses    translate.c  its TLB and prefetcher
  *   lds.c       the local data share                 fetch.c      instruction fetch
  *   release.c   a release for each block             choose.c     schedulers that are not inlined
- *   coissue.c   several ops in one slot */
+ *   coissue.c   several ops in one slot
+ *   profile.c   the cost of each op                  causes.c     the op that a stall is due to */
 #pragma once
 
 #include "cu/state.h"
@@ -43,15 +46,29 @@ void hd_cu_start_block(hd_cu *cu, unsigned kernel, uint32_t number);
 void hd_cu_retire(hd_cu *cu, hd_cu_wave *wave);
 void hd_cu_store_done(hd_cu *cu, unsigned kernel);
 
-/* access.c: issues a load, store or atomic. The pc does not move. */
+/* access.c */
+/* Issues a load, store or atomic. The pc does not move. */
 void hd_cu_access(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, hd_lanes active);
+/* Raises the fault of a lane whose address is misaligned or out of bounds. */
+void hd_cu_refuse(hd_cu *cu, const hd_access *access, unsigned lane, uint64_t address);
+
+static inline bool hd_is_misaligned(const hd_access *access, uint64_t address)
+{
+    return address & (access->data.bytes - 1U);
+}
+
+/* bounds.c */
 void hd_cu_access_global(hd_cu *cu, const hd_access *access, const uint64_t *addresses);
+/* The same, but returns false, having done nothing, if an address is misaligned or not global. */
+bool hd_cu_try_global(hd_cu *cu, const hd_access *access, const uint64_t *addresses);
+
+/* spaces.c */
 /* Returns false after a fault. */
 bool hd_cu_survey_shared(hd_cu *cu, const hd_access *access, const uint32_t *addresses,
                          int32_t offset, hd_spread *spread);
 /* Times an access to shared memory that moves so many bytes in all. Returns when it is done. */
-hd_cycle hd_cu_shared_access(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, uint32_t passes,
-                             uint32_t bytes);
+hd_cycle hd_cu_time_shared(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, uint32_t passes,
+                           uint32_t bytes);
 
 /* texture.c */
 void hd_cu_texture(hd_cu *cu, hd_access *access); /* issues an op with HD_TEXTURED */
@@ -88,7 +105,6 @@ bool hd_cu_try_line(hd_cu *cu, hd_job *job, hd_line_access *line);
 void hd_cu_end_job(hd_cu *cu, hd_job *job); /* after its last line */
 void hd_cu_end_results(hd_cu *cu, const hd_access *access, hd_cycle ready);
 void hd_cu_after_load(hd_cu *cu, hd_cu_wave *wave); /* wakes or retires the wave, if need be */
-void hd_cu_send_packet(hd_cu *cu, const hd_packet *packet, uint32_t data_bytes, hd_cycle earliest);
 /* For a load whose last reference has gone: makes its results usable, in its turn. */
 void hd_cu_finish_load(hd_cu *cu, uint16_t index);
 
@@ -99,6 +115,9 @@ static inline void hd_cu_release_load(hd_cu *cu, uint16_t index, hd_cycle ready)
     if (!--cu->misses[index].outstanding)
         hd_cu_finish_load(cu, index);
 }
+
+/* requests.c */
+void hd_cu_send_packet(hd_cu *cu, const hd_packet *packet, uint32_t data_bytes, hd_cycle earliest);
 
 /* replies.c */
 void hd_cu_collect_mail(hd_cu *cu);
@@ -161,6 +180,7 @@ uint64_t hd_cu_flight_sequence(const hd_cu *cu, uint16_t number);
 /* translate.c */
 void hd_cu_ask_shared_tlbs(void *owner, const hd_tlb_request *request, unsigned slot,
                            hd_cycle when);
+void hd_cu_fill_tlb(const hd_cu *cu, hd_tlb *tlb, const hd_message *message); /* or the ITLB */
 void hd_cu_take_data_page(hd_cu *cu, const hd_message *message);
 
 /* lds.c */

@@ -64,7 +64,7 @@ static void step_cluster(hd_gpu *gpu, hd_worker *worker, hd_arena *arena, uint32
     hd_owners *owners = &gpu->owners[HD_CUS];
     hd_cycle next[HD_SET_CAPACITY];
     uint32_t count = hd_min(gpu->cluster_cus, owners->count - first);
-    hd_cluster_step(gpu->cus + first, count, gpu->end, &owners->mailed, &worker->post, arena, next);
+    hd_cluster_step(gpu->cus + first, count, gpu->end, &worker->post, arena, next);
     for (uint32_t i = 0; i < count; i++)
         note_next(worker, HD_CUS, first + i, owners->each[first + i].next = next[i]);
 }
@@ -82,8 +82,8 @@ static void step_next(sweep *work)
     }
     hd_owners *owners = &gpu->owners[kind];
     hd_cycle next = kind == HD_CUS
-                        ? hd_cu_step(gpu->cus[index], gpu->end, false, &worker->post, work->arena)
-                        : hd_slice_step(gpu->slices[index], gpu->end, false, &worker->post);
+                        ? hd_cu_step(gpu->cus[index], gpu->end, &worker->post, work->arena)
+                        : hd_slice_step(gpu->slices[index], gpu->end, &worker->post);
     note_next(worker, kind, index, owners->each[index].next = next);
 }
 

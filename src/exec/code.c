@@ -129,8 +129,7 @@ static bool make_step(hd_code *code, uint32_t pc, layout *places, hd_arena *aren
         .guard_flip = op->flags & HD_FLAG_GUARD_NEGATED ? UINT32_MAX : 0,
         .guarded = op->guard.kind != HD_OPERAND_NONE,
         .route = route_of(op->code),
-        .moves = (hd_op_table[op->code].traits & HD_READS ? HD_STEP_READS : 0) |
-                 (hd_op_table[op->code].traits & HD_WRITES ? HD_STEP_WRITES : 0),
+        .moves = hd_op_table[op->code].traits & (HD_READS | HD_WRITES),
         .mods = op->mods,
         .operands = refs,
         .op = op,

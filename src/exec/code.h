@@ -28,7 +28,7 @@ static inline uint32_t hd_row_bytes(hd_class class)
     return class == HD_CLASS_PRED ? 4 : HD_WARP_LANES * (class == HD_CLASS_WORD ? 4 : 8);
 }
 
-enum { HD_STEP_SOURCES = 4, HD_STEP_READS = 1, HD_STEP_WRITES = 2 };
+enum { HD_STEP_SOURCES = 4 };
 
 /* Which part of a CU an op goes to. */
 typedef enum {
@@ -55,7 +55,7 @@ typedef struct {
     bool guarded;
     uint8_t result_class;
     uint8_t route; /* hd_route */
-    uint8_t moves; /* HD_STEP_READS and HD_STEP_WRITES, of memory */
+    uint8_t moves; /* HD_READS and HD_WRITES: the op table is two more loads away */
     hd_mods mods;
     const hd_ref *operands; /* all of them, as in hd_op */
     const hd_op *op;

@@ -1,5 +1,6 @@
 /* lookahead.c: a slice's state has left the host's caches by its next step. Fetched one line after
- * another, it would take several times as long as the step. Nothing here changes a result. */
+ * another, it would take several times as long as the step. The mail is collected on the way;
+ * nothing else here changes a result. */
 #include "memory/slice_state.h"
 
 static void preload_queues(hd_slice *slice, hd_request_batch mail)

@@ -1,11 +1,8 @@
-/* slice.c: a sectored write-back cache. A store allocates without fetching: a sector becomes valid
- * once all its words have been written. Requests are accepted in order, and the first that cannot
- * be holds up the rest until DRAM has made room.
- *
- * In an L2 of two partitions, half of a slice's sets are on each side, and each line is at home on
- * one. A load from the other side leaves a copy on its own, which is a tag that is never dirty. */
+/* slice.c: the requests of a sectored write-back cache. A store allocates without fetching: a
+ * sector becomes valid once all its words have been written. Requests are accepted in order, and
+ * the first that cannot be holds up the rest until DRAM has made room. */
 #include "memory/effect.h"
-#include "memory/slice_state.h"
+#include "memory/lines.h"
 
 enum { FRACTION = 256 };
 
@@ -106,122 +103,6 @@ static HD_ALWAYS_INLINE void reply(hd_slice *slice, const hd_packet *packet, boo
     hd_send_to_cu(slice->fabric, slice->post, message, departure);
 }
 
-/* Under a policy, whether the row was open is known, and counted, only in start_transfer. */
-static HD_NOINLINE void queue_for_policy(hd_slice *slice, hd_dram_request request, hd_cycle now)
-{
-    request.kernel = slice->accepting;
-    hd_dram_enqueue(&slice->dram, request, now);
-}
-
-static HD_ALWAYS_INLINE void ask_dram(hd_slice *slice, hd_dram_request request, uint64_t *counters,
-                                      hd_cycle now)
-{
-    if (HD_UNLIKELY(slice->dram.scheduler))
-        queue_for_policy(slice, request, now);
-    else
-        counters[hd_dram_enqueue(&slice->dram, request, now) ? HD_DRAM_ROW_HITS
-                                                             : HD_DRAM_ROW_MISSES]++;
-    counters[request.write ? HD_DRAM_WRITE_BYTES : HD_DRAM_READ_BYTES] +=
-        (uint64_t)hd_sector_count(request.sectors) * HD_SECTOR_BYTES;
-}
-
-/* Empties a way, and writes it back: with no counters, in no time. */
-static HD_ALWAYS_INLINE void evict(hd_slice *slice, uint32_t set, uint32_t way, uint64_t *counters,
-                                   hd_cycle now)
-{
-    hd_l2_line *line = hd_slice_line(slice, hd_spot_at(set, way));
-    uint32_t number = hd_tags_keys(&slice->tags, set)[way] - 1;
-    if (line->dirty && counters)
-        ask_dram(slice, (hd_dram_request){.line = number, .sectors = line->dirty, .write = true},
-                 counters, now);
-    *line = (hd_l2_line){0};
-}
-
-/* These two return the key's way, emptied if the key is not there yet; or HD_NO_SLOT if it is not,
- * and every way is waiting for DRAM. */
-
-static HD_ALWAYS_INLINE uint32_t way_by_lru(hd_slice *slice, uint32_t set, uint32_t key,
-                                            uint64_t *counters, hd_cycle now)
-{
-    hd_tags *tags = &slice->tags;
-    uint32_t way = hd_tags_find(tags, set, key);
-    if (way != HD_NO_SLOT)
-        return way;
-    for (uint32_t tries = 0; tries < tags->ways; tries++) {
-        way = hd_tags_victim(tags, set);
-        if (!hd_slice_line(slice, hd_spot_at(set, way))->pending) {
-            evict(slice, set, way, counters, now);
-            return way;
-        }
-        hd_tags_use(tags, set, way, hd_tags_keys(tags, set)[way]);
-    }
-    return HD_NO_SLOT;
-}
-
-static HD_NOINLINE uint32_t way_by_policy(hd_slice *slice, uint32_t set, uint32_t key,
-                                          uint64_t *counters, hd_cycle now)
-{
-    uint32_t way = hd_tags_find(&slice->tags, set, key);
-    if (way == HD_NO_SLOT) {
-        uint64_t idle = 0;
-        for (uint32_t i = 0; i < slice->tags.ways; i++)
-            idle |= (uint64_t)!hd_slice_line(slice, hd_spot_at(set, i))->pending << i;
-        if (!idle)
-            return HD_NO_SLOT;
-        way = hd_replacer_victim(slice->replacer, set, key, idle);
-        evict(slice, set, way, counters, now);
-    }
-    hd_replacer_touch(slice->replacer, set, way, key);
-    return way;
-}
-
-/* Finds or allocates a line. Returns its spot, or HD_NO_SLOT as those do. */
-static HD_ALWAYS_INLINE hd_spot use_line(hd_slice *slice, uint32_t set, uint32_t number,
-                                         uint64_t *counters, hd_cycle now)
-{
-    uint32_t way = HD_UNLIKELY(slice->replacer)
-                       ? way_by_policy(slice, set, number + 1, counters, now)
-                       : way_by_lru(slice, set, number + 1, counters, now);
-    if (way == HD_NO_SLOT)
-        return HD_NO_SLOT;
-    hd_tags_use(&slice->tags, set, way, number + 1);
-    return hd_spot_at(set, way);
-}
-
-/* Returns NULL if the line is not on that side. */
-static hd_l2_line *find_on_side(const hd_slice *slice, uint32_t number, uint32_t side)
-{
-    uint32_t set = hd_set_on_side(slice, number, side);
-    uint32_t way = hd_tags_find(&slice->tags, set, number + 1);
-    return way == HD_NO_SLOT ? NULL : hd_slice_line(slice, hd_spot_at(set, way));
-}
-
-static bool copy_has(const hd_slice *slice, uint32_t number, uint32_t sectors)
-{
-    const hd_l2_line *copy = find_on_side(slice, number, !hd_home_side(number));
-    if (!copy || sectors & ~copy->valid)
-        return false;
-    const hd_l2_line *home = find_on_side(slice, number, hd_home_side(number));
-    return !home || !(sectors & home->pending);
-}
-
-/* After a request: a far load leaves a copy, and a near store or any atomic outdates one. */
-static HD_NOINLINE void update_copy(hd_slice *slice, uint32_t number, hd_request_kind kind,
-                                    bool far, uint32_t sectors, hd_cycle now)
-{
-    uint32_t side = !hd_home_side(number);
-    if (kind == HD_REQUEST_LOAD && far && hd_dram_room(&slice->dram)) {
-        hd_spot spot = use_line(slice, hd_set_on_side(slice, number, side), number,
-                                slice->shares[slice->accepting].counters, now);
-        if (spot != HD_NO_SLOT)
-            hd_slice_line(slice, spot)->valid |= sectors;
-    } else if (kind == HD_REQUEST_ATOMIC || (kind == HD_REQUEST_STORE && !far)) {
-        hd_l2_line *copy = find_on_side(slice, number, side);
-        if (copy)
-            copy->valid &= ~sectors;
-    }
-}
-
 /* A bit for each four bytes of which any has its bit set. */
 static uint32_t words_of(uint64_t bytes)
 {
@@ -269,7 +150,7 @@ static HD_ALWAYS_INLINE void read_sectors(hd_slice *slice, hd_packet *packet, hd
     counters[HD_L2_READ_MISSES] += hd_sector_count(fetch.sectors);
     counters[HD_L2_READ_HITS] += hd_sector_count(packet->sectors & ~fetch.sectors);
     if (fetch.sectors)
-        ask_dram(slice, fetch, counters, now);
+        hd_slice_ask_dram(slice, fetch, counters, now);
     line->pending |= fetch.sectors;
     if (packet->sectors & ~line->valid) {
         hd_packet **waiters = &hd_slice_rest(slice, fetch.tag)->waiters;
@@ -301,7 +182,7 @@ static HD_ALWAYS_INLINE bool serve_at_home(hd_slice *slice, hd_packet *packet, u
                                            hd_slice_share *share, hd_cycle now)
 {
     uint64_t *counters = share->counters;
-    hd_spot spot = use_line(slice, hd_home_set(slice, number), number, counters, now);
+    hd_spot spot = hd_slice_use_line(slice, hd_home_set(slice, number), number, counters, now);
     if (spot == HD_NO_SLOT)
         return false;
     hd_l2_line *line = hd_slice_line(slice, spot);
@@ -331,14 +212,14 @@ static HD_NOINLINE bool serve_in_partitions(hd_slice *slice, hd_packet *packet, 
     hd_request_kind kind = packet->kind; /* a packet that has been sent is no longer ours to read */
     uint32_t sectors = packet->sectors;
     bool far = is_far(slice, packet);
-    if (far && kind == HD_REQUEST_LOAD && copy_has(slice, number, sectors)) {
+    if (far && kind == HD_REQUEST_LOAD && hd_slice_copy_has(slice, number, sectors)) {
         accept(slice, packet, share, now);
         share->counters[HD_L2_READ_HITS] += hd_sector_count(sectors);
         reply(slice, packet, false, now);
     } else if (!serve_at_home(slice, packet, number, share, now)) {
         return false;
     }
-    update_copy(slice, number, kind, far, sectors, now);
+    hd_slice_update_copy(slice, number, kind, far, sectors, now);
     return true;
 }
 
@@ -391,11 +272,9 @@ static void start_transfer(hd_slice *slice)
             (hd_l2_fill){due, request.tag, request.sectors};
 }
 
-hd_cycle hd_slice_step(hd_slice *slice, hd_cycle end, bool has_mail, hd_post *post)
+hd_cycle hd_slice_step(hd_slice *slice, hd_cycle end, hd_post *post)
 {
     slice->post = post;
-    if (has_mail)
-        hd_slice_collect_mail(slice);
     for (;;) {
         const hd_packet *first = slice->blocked ? NULL : hd_slice_request(slice, 0);
         hd_cycle turn = first ? hd_max(first->arrival, slice->accept_free) : HD_NEVER;
@@ -432,23 +311,6 @@ void hd_slice_close_kernel(hd_slice *slice, unsigned kernel, hd_counters *counte
 const uint64_t *hd_slice_counters(const hd_slice *slice, unsigned kernel)
 {
     return slice->kernels_seen >> kernel & 1 ? slice->shares[kernel].counters : NULL;
-}
-
-void hd_slice_warm(hd_slice *slice, uint32_t number)
-{
-    hd_spot spot = use_line(slice, hd_home_set(slice, number), number, NULL, 0);
-    if (spot == HD_NO_SLOT)
-        return;
-    hd_l2_line *line = hd_slice_line(slice, spot);
-    line->valid = hd_low_bits(HD_SECTORS) & ~line->pending;
-    line->dirty = hd_low_bits(HD_SECTORS);
-    if (slice->side_sets)
-        update_copy(slice, number, HD_REQUEST_STORE, false, hd_low_bits(HD_SECTORS), 0);
-}
-
-void hd_slice_flush(hd_slice *slice)
-{
-    hd_tags_clear(&slice->tags);
 }
 
 bool hd_slice_changed(hd_slice *slice)

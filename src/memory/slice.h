@@ -1,7 +1,7 @@
 /* slice.h: one L2 slice with its DRAM channel. It alone reads and writes its lines of device
  * memory, and does so when it accepts a request; its tags only decide when the reply leaves.
- * Threads: one at a time, which may change between phases. All calls but hd_slice_step are for
- * boundaries, when the GPU stands still. */
+ * Threads: one at a time, which may change between phases. All calls but the step and its
+ * look-ahead are for boundaries, when the GPU stands still. */
 #pragma once
 
 #include "base/hash.h"
@@ -16,13 +16,13 @@ typedef struct hd_slice hd_slice;
 hd_slice *hd_slice_create(uint32_t index, hd_roster *roster, const hd_fabric *fabric,
                           const hd_device_memory *memory);
 
-/* Prepares for a step by preloading what it will touch. Each stage, from 0 up, reads what the one
- * before has preloaded, so other work should come between them. They also collect the mail. */
+/* Before each step: collects the mail, and preloads what the step will touch. Each stage, from 0
+ * up, reads what the one before has preloaded, so other work should come between them. */
 enum { HD_SLICE_STAGES = 4 };
 void hd_slice_look_ahead(hd_slice *slice, unsigned stage, hd_cycle end, bool has_mail);
 
 /* Simulates the cycles before `end`, and returns the next in which it has anything to do. */
-hd_cycle hd_slice_step(hd_slice *slice, hd_cycle end, bool has_mail, hd_post *post);
+hd_cycle hd_slice_step(hd_slice *slice, hd_cycle end, hd_post *post);
 
 /* Moves what it has on a kernel that has ended into the counters, and the hash of that kernel's
  * stores and atomics into the digest. */

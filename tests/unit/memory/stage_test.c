@@ -91,7 +91,9 @@ static hd_cycle settle(stage *s)
     hd_cycle began = s->now;
     for (; s->now < began + 64 * (hd_cycle)HOP; s->now += HOP) {
         hd_crossbar_step(&s->crossbar, s->now, s->now + HOP, &s->post.from_cus, &s->post);
-        hd_slice_step(s->slice, s->now + HOP, true, &s->post);
+        for (unsigned ahead = 0; ahead < HD_SLICE_STAGES; ahead++)
+            hd_slice_look_ahead(s->slice, ahead, s->now + HOP, true);
+        hd_slice_step(s->slice, s->now + HOP, &s->post);
     }
     return began;
 }
