@@ -99,19 +99,31 @@ static const hd_flag *find_among(const hd_flag *flags, hd_nearest *nearest)
     return NULL;
 }
 
-static const hd_flag *find_flag(const hd_flag_group *const *groups, const char *word, hd_error *err)
+static const hd_flag *find_flag(const hd_flag_group *const *groups, hd_nearest *nearest)
 {
-    char name[64];
-    snprintf(name, sizeof name, "%.*s", (int)hd_min(strcspn(word, "="), sizeof name - 1), word);
-    hd_nearest nearest = {.wanted = strcmp(word, "-h") == 0 ? "--help" : name};
     const hd_flag *found = NULL;
     for (; groups && *groups && !found; groups++)
-        found = find_among((*groups)->flags, &nearest);
-    if (!found)
-        found = find_among(common, &nearest);
-    if (!found)
+        found = find_among((*groups)->flags, nearest);
+    return found ? found : find_among(common, nearest);
+}
+
+bool hd_groups_have(const hd_flag_group *const *groups, const char *name)
+{
+    return find_flag(groups, &(hd_nearest){.wanted = name}) != NULL;
+}
+
+static const hd_flag *flag_of(hd_arguments *arguments, const hd_flag_group *const *groups,
+                              const char *word, hd_error *err)
+{
+    char name[sizeof arguments->unknown];
+    snprintf(name, sizeof name, "%.*s", (int)hd_min(strcspn(word, "="), sizeof name - 1), word);
+    hd_nearest nearest = {.wanted = strcmp(word, "-h") == 0 ? "--help" : name};
+    const hd_flag *found = find_flag(groups, &nearest);
+    if (!found) {
+        snprintf(arguments->unknown, sizeof arguments->unknown, "%s", name);
         hd_error_set(err, HD_ERR_ARGUMENT, "this command has no option %s; the nearest is %s", name,
                      nearest.best);
+    }
     return found;
 }
 
@@ -120,7 +132,7 @@ static bool take_option(hd_arguments *arguments, const hd_flag_group *const *gro
                         char *const **words, hd_error *err)
 {
     const char *word = *(*words)++;
-    const hd_flag *found = find_flag(groups, word, err);
+    const hd_flag *found = flag_of(arguments, groups, word, err);
     if (!found)
         return false;
     const char *value = strchr(word, '=');

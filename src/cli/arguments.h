@@ -23,8 +23,9 @@ typedef struct {
     HD_ARRAY(const char *) assignments;
     HD_ARRAY(hd_given) given; /* every option, in order */
     bool help, version;
-    void *own;       /* the command's: own_size bytes, zero at first */
-    char **operands; /* the words that are not options; ends in NULL */
+    char unknown[64]; /* the option that the parser did not know, if it failed so */
+    void *own;        /* the command's: own_size bytes, zero at first */
+    char **operands;  /* the words that are not options; ends in NULL */
     size_t operand_count;
 } hd_arguments;
 
@@ -32,7 +33,7 @@ struct hd_flag {
     const char *name;
     const char *value; /* as the help shows it; NULL for a switch */
     bool (*apply)(hd_arguments *arguments, const hd_flag *self, const char *value, hd_error *err);
-    const char *help;
+    const char *help; /* says "may repeat" if a second one adds to the first */
 };
 
 typedef struct {
@@ -52,6 +53,9 @@ typedef struct {
 bool hd_arguments_parse(hd_arguments *arguments, const hd_flag_group *const *groups,
                         size_t own_size, bool program, char *const *words, hd_error *err);
 void hd_arguments_release(hd_arguments *arguments);
+
+/* Whether one of the groups has an option of that name. */
+bool hd_groups_have(const hd_flag_group *const *groups, const char *name);
 
 void hd_arguments_help(const hd_flag_group *const *groups, FILE *out);
 

@@ -26,7 +26,8 @@ bool hd_add_plugin(hd_arguments *arguments, const hd_flag *self, const char *val
 }
 
 static const hd_flag flags[] = {
-    {"--gpu", "NAME|FILE", set_gpu, "A preset (v100), a config file or a gpgpusim.config"},
+    {"--gpu", "NAME|FILE", set_gpu,
+     "A preset (v100 by default), a config file or a gpgpusim.config"},
     {"--set", "SECTION.KEY=VALUE", add_assignment, "Change an option of the GPU; may repeat"},
     {"--plugin", "FILE.so", hd_add_plugin, "Add the policies in FILE.so; may repeat"},
     {0},
@@ -44,12 +45,16 @@ static bool assign(hd_config *config, const char *assignment, hd_error *err)
     return done;
 }
 
-bool hd_arguments_assign(const hd_arguments *arguments, hd_config *config, hd_error *err)
+/* Applies each --set. Returns config, which may be NULL, or else destroys it. */
+static hd_config *with_assignments(hd_config *config, const hd_arguments *arguments, hd_error *err)
 {
-    for (size_t i = 0; i < arguments->assignments.count; i++)
-        if (!assign(config, arguments->assignments.items[i], err))
-            return false;
-    return true;
+    for (size_t i = 0; config && i < arguments->assignments.count; i++) {
+        if (!assign(config, arguments->assignments.items[i], err)) {
+            hd_config_destroy(config);
+            return NULL;
+        }
+    }
+    return config;
 }
 
 hd_config *hd_arguments_config(const hd_arguments *arguments, hd_error *err)
@@ -59,11 +64,16 @@ hd_config *hd_arguments_config(const hd_arguments *arguments, hd_error *err)
     hd_config *config = hd_import_with_files(arguments->gpu, &arguments->plugins,
                                              arguments->settings.quiet ? NULL : report, err);
     fflush(report);
-    if (config && !hd_arguments_assign(arguments, config, err)) {
-        hd_config_destroy(config);
-        return NULL;
-    }
-    return config;
+    return with_assignments(config, arguments, err);
+}
+
+hd_config *hd_arguments_replay_config(const hd_arguments *arguments, const hd_recording *recording,
+                                      hd_error *err)
+{
+    if (arguments->gpu)
+        return hd_arguments_config(arguments, err);
+    return with_assignments(hd_recorded_with_files(recording, &arguments->plugins, err), arguments,
+                            err);
 }
 
 static const char *or_empty(const char *text)

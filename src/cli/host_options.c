@@ -44,3 +44,19 @@ static const char title[] = "The host (these change the speed and never a result
 
 const hd_flag_group hd_host_flags = {title, flags};
 const hd_flag_group hd_method_flags = {title, flags + 1};
+
+hd_host_words hd_spell_host(hd_host_options host)
+{
+    static const char *const stages[] = {
+        [HD_MEMORY_AUTO] = "auto", [HD_MEMORY_SERIAL] = "serial", [HD_MEMORY_SHARDED] = "sharded"};
+    static const char *const widths[] = {[HD_SIMD_AUTO] = "auto",
+                                         [HD_SIMD_PORTABLE] = "portable",
+                                         [HD_SIMD_AVX2] = "avx2",
+                                         [HD_SIMD_AVX512] = "avx512"};
+    hd_host_words words = {"auto", "auto", stages[host.memory], widths[host.simd]};
+    if (host.threads)
+        snprintf(words.threads, sizeof words.threads, "%u", host.threads);
+    if (host.window)
+        snprintf(words.window, sizeof words.window, "%u", host.window);
+    return words;
+}

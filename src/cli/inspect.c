@@ -1,5 +1,4 @@
-/* inspect.c: `heddle inspect`: finds the device code in a file, and lowers it without running it.
- */
+/* inspect.c: `heddle inspect`: finds the device code in a file, and lowers and lists it. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -38,8 +37,8 @@ HD_FLAG_HANDLER(set_brief)
 
 static const hd_flag_group inspect_flags = {
     "Listing",
-    (const hd_flag[]){{"--kernel", "TEXT", set_kernel, "only the kernels whose names contain it"},
-                      {"--brief", NULL, set_brief, "only the table of resources"},
+    (const hd_flag[]){{"--kernel", "TEXT", set_kernel, "Only the kernels whose names contain it"},
+                      {"--brief", NULL, set_brief, "Only the table of resources"},
                       {0}}};
 
 typedef struct {
@@ -235,7 +234,7 @@ static int inspect(const hd_arguments *arguments)
 const hd_command hd_command_inspect = {
     .name = "inspect",
     .usage = "[OPTIONS] PROGRAM",
-    .help = "List a program's kernels, their resources and their machine ops",
+    .help = "List a program's kernels and their machine ops",
     .notes = "PROGRAM may also be PTX, a library, an object file, a fat binary or a cubin.\n"
              "Nothing is run. Source lines need nvcc -lineinfo.",
     .options = HD_GROUPS(&inspect_flags, &hd_gpu_options),

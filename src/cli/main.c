@@ -54,6 +54,20 @@ static bool check_operands(const hd_command *command, const hd_arguments *argume
                    arguments->operands[most], command->name, command->usage);
 }
 
+/* For an option that other commands take, naming them helps more than the nearest spelling. */
+static void name_its_commands(const hd_command *command, const char *option, hd_error *err)
+{
+    size_t count = 0;
+    for (const hd_command *const *other = hd_commands; *other; other++) {
+        if (!hd_groups_have((*other)->options, option))
+            continue;
+        if (!count++)
+            hd_error_set(err, HD_ERR_ARGUMENT, "%s has no option %s, which is for", command->name,
+                         option);
+        hd_error_append(err, "%s %s", count > 1 ? "," : "", (*other)->name);
+    }
+}
+
 static int start(const hd_command *command, const hd_arguments *arguments)
 {
     if (arguments->settings.gpgpusim_stats)
@@ -68,11 +82,14 @@ static int perform(const hd_command *command, char *const *words)
     int status;
     bool parsed = hd_arguments_parse(&arguments, command->options, command->own_size,
                                      command->takes_program, words, &err);
+    if (arguments.unknown[0])
+        name_its_commands(command, arguments.unknown, &err);
     if (parsed && arguments.help)
         status = print_help(command, &arguments);
     else if (parsed && arguments.version)
         status = print_version();
-    else if (parsed && check_operands(command, &arguments, &err))
+    else if (parsed && check_operands(command, &arguments, &err) &&
+             hd_arguments_check_outputs(&arguments, command->takes_program, &err))
         status = start(command, &arguments);
     else
         status = hd_command_failed(&err);

@@ -2,27 +2,42 @@
 #pragma once
 
 #include "cli/arguments.h"
+#include "heddle/replay.h"
 
 extern const hd_flag_group hd_gpu_options;     /* --gpu, --set and --plugin */
 extern const hd_flag_group hd_mode_options;    /* what is timed */
 extern const hd_flag_group hd_output_options;  /* what is written */
-extern const hd_flag_group hd_record_options;  /* --record */
 extern const hd_flag_group hd_host_flags;      /* how the host does the work */
 extern const hd_flag_group hd_method_flags;    /* the same but --threads */
 extern const hd_flag_group hd_program_options; /* of a live program */
 
 /* What every command that runs one simulation takes. */
-#define HD_SIMULATION_OPTIONS \
-    &hd_gpu_options, &hd_mode_options, &hd_output_options, &hd_record_options, &hd_host_flags
+#define HD_SIMULATION_OPTIONS &hd_gpu_options, &hd_mode_options, &hd_output_options, &hd_host_flags
 
 /* The GPU that --gpu, --plugin and --set describe. The caller owns it. Returns NULL on failure. */
 hd_config *hd_arguments_config(const hd_arguments *arguments, hd_error *err);
 
+/* The same, but without --gpu it starts from the recording's. */
+hd_config *hd_arguments_replay_config(const hd_arguments *arguments, const hd_recording *recording,
+                                      hd_error *err);
+
 /* What --plugin does, for a command that takes no other option of the GPU. */
 bool hd_add_plugin(hd_arguments *arguments, const hd_flag *self, const char *value, hd_error *err);
 
-/* Applies each --set to a config. */
-bool hd_arguments_assign(const hd_arguments *arguments, hd_config *config, hd_error *err);
-
 /* Lists the options and counters of each --plugin. */
 bool hd_arguments_plugin_help(const hd_arguments *arguments, FILE *out, hd_error *err);
+
+/* Refuses an output that would replace another, the config file, or the first operand: a program,
+ * or else a recording. */
+bool hd_arguments_check_outputs(const hd_arguments *arguments, bool takes_program, hd_error *err);
+
+/* Whether both paths lead to one regular file. */
+bool hd_is_same_file(const char *one, const char *other);
+
+typedef struct {
+    char threads[16], window[16];
+    const char *memory, *simd;
+} hd_host_words;
+
+/* The values of the four flags that give those options. */
+hd_host_words hd_spell_host(hd_host_options host);

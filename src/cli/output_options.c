@@ -1,6 +1,8 @@
 /* output_options.c: the options that say what a simulation writes. */
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/bits.h"
 #include "cli/options.h"
@@ -23,6 +25,11 @@ HD_FLAG_HANDLER(set_html)
 HD_FLAG_HANDLER(set_timeline)
 {
     return hd_read_path(self, value, arguments->settings.timeline, err);
+}
+
+HD_FLAG_HANDLER(set_record)
+{
+    return hd_read_path(self, value, arguments->settings.record, err);
 }
 
 HD_FLAG_HANDLER(set_page_counts)
@@ -101,6 +108,7 @@ static const hd_flag flags[] = {
     {"--csv", "FILE", set_csv, "Write a table with a row for each launch"},
     {"--html", "FILE", set_html, "Write a page with charts and annotated source"},
     {"--timeline", "FILE", set_timeline, "Write streams, kernels and blocks for Perfetto"},
+    {"--record", "FILE", set_record, "Write a recording, for heddle replay and verify"},
     {"--page-counts", "FOLDER", set_page_counts, "Write each CU's accesses to each page there"},
     {"--trace", "CATEGORY,...", add_trace, "ports, tlb, prefetch, lds, sync, dispatch or all"},
     {"--trace-cus", "FIRST-LAST", set_trace_cus, "Trace only these CUs"},
@@ -111,3 +119,37 @@ static const hd_flag flags[] = {
 };
 
 const hd_flag_group hd_output_options = {"Output", flags};
+
+bool hd_is_same_file(const char *one, const char *other)
+{
+    struct stat a, b;
+    return stat(one, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+/* What goes to /dev/stdout and its like is added to it, and replaces nothing. */
+static bool would_replace(const char *output, const char *other)
+{
+    if (!output[0] || !other || strncmp(output, "/dev/", strlen("/dev/")) == 0)
+        return false;
+    return access(output, F_OK) == 0 ? hd_is_same_file(output, other) : strcmp(output, other) == 0;
+}
+
+bool hd_arguments_check_outputs(const hd_arguments *arguments, bool takes_program, hd_error *err)
+{
+    /* A bare name is a preset's, or that of a program on PATH. */
+    const char *gpu = arguments->gpu && strpbrk(arguments->gpu, "/.") ? arguments->gpu : NULL;
+    const char *operand = arguments->operands[0];
+    if (takes_program && operand && !strchr(operand, '/'))
+        operand = NULL;
+    const char *const files[] = {HD_OUTPUT_FILES(arguments->settings)};
+    for (size_t i = 0; i < HD_COUNT_OF(files); i++) {
+        bool renews_recording = !takes_program && files[i] == arguments->settings.record;
+        if (would_replace(files[i], gpu) || (!renews_recording && would_replace(files[i], operand)))
+            return hd_fail(err, HD_ERR_ARGUMENT, "%s is an input; write to another file", files[i]);
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (would_replace(files[i], files[earlier]))
+                return hd_fail(err, HD_ERR_ARGUMENT, "%s is named for two outputs", files[i]);
+    }
+    return true;
+}

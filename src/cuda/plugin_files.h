@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "heddle/plugin.h"
+#include "heddle/replay.h"
 
 typedef struct {
     size_t count;
@@ -31,8 +32,12 @@ static inline hd_config *hd_import_with_files(const char *gpu, const hd_plugin_f
     return hd_config_import(gpu, plugins, files->count, report, err);
 }
 
-static inline hd_config *hd_config_with_files(const char *gpu, const hd_plugin_files *files,
-                                              hd_error *err)
+/* hd_recording_config, likewise. */
+static inline hd_config *hd_recorded_with_files(const hd_recording *recording,
+                                                const hd_plugin_files *files, hd_error *err)
 {
-    return hd_import_with_files(gpu, files, NULL, err);
+    const hd_plugin *plugins[HD_MAX_PLUGINS];
+    if (!hd_load_plugin_files(files, plugins, err))
+        return NULL;
+    return hd_recording_config(recording, plugins, files->count, err);
 }

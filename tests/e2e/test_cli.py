@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from harness import HANG_SECONDS, HEDDLE, PLAIN_FLAGS, build, heddle, simulate
+from harness import HANG_SECONDS, HEDDLE, PLAIN_FLAGS, build, execute, heddle, simulate
 
 ONE_THREAD = ("--threads", "1")
 
@@ -44,6 +44,7 @@ def endless_run(*options, stderr=subprocess.PIPE):
         ("rnu", "the nearest is run"),
         ("run", "no program to run"),
         ("run --thraeds 2 true", "the nearest is --threads"),
+        ("run --vary gpu.cus=1,2 true", "run has no option --vary, which is for sweep"),
         ("run --threads 0 true", "--threads takes auto or a number from 1 to 1024, not '0'"),
         ("run --threads=-1 true", "not '-1'"),
         ("run --simd sse true", "--simd takes auto|avx512|avx2|portable, not 'sse'"),
@@ -64,6 +65,27 @@ def endless_run(*options, stderr=subprocess.PIPE):
 )
 def test_bad_command_line_is_refused(words, message):
     assert heddle(*words.split()).refused(message).stdout == ""
+
+
+@pytest.mark.parametrize(
+    "words, message",
+    [
+        ("replay --json mine mine", "mine is an input"),
+        ("run --html mine -- ./mine", "mine is an input"),
+        ("run --gpu ./mine --record mine true", "mine is an input"),
+        ("run --json mine --csv ./mine true", "mine is named for two outputs"),
+        ("demo --html new --timeline new", "new is named for two outputs"),
+    ],
+)
+def test_an_output_replaces_no_input_and_no_other_output(tmp_path, words, message):
+    (tmp_path / "mine").write_text("# kept")
+    execute(HEDDLE, *words.split(), cwd=tmp_path).refused(message)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["# kept"]
+
+
+def test_outputs_may_share_the_standard_output():
+    run = heddle("run", "--json", "/dev/stdout", "--csv", "/dev/stdout", "true")
+    assert run.status == 0 and '"schema"' in run.stdout and "\nlaunch," in run.stdout
 
 
 @pytest.mark.parametrize("ending, status", [("exit 7", 7), ("kill -TERM $$", 128 + signal.SIGTERM)])

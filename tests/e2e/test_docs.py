@@ -7,6 +7,7 @@ import pytest
 from harness import ROOT, heddle
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+USAGE = ROOT / "docs/usage.md"
 
 
 @pytest.mark.parametrize("page", ["options", "counters", "instructions"])
@@ -22,3 +23,17 @@ def test_links_lead_somewhere():
     ]
     assert links
     assert [link for link in links if not link.exists()] == []
+
+
+def test_usage_lists_every_command_and_the_manual_names_every_flag():
+    commands = re.findall(r"^  heddle (\w+)", heddle("--help").stdout, re.MULTILINE)
+    helps = "".join(heddle(command, "--help").stdout for command in commands)
+    flags = set(re.findall(r"^  (--[\w-]+)", helps, re.MULTILINE))
+    assert "sweep" in commands and "--vary" in flags
+    assert set(commands) == set(re.findall(r"^\| `heddle (\w+)", USAGE.read_text(), re.MULTILINE))
+    assert flags <= set(re.findall(r"--[\w-]+", "".join(page.read_text() for page in PAGES)))
+
+
+def test_sample_summary_is_current():
+    summary = heddle("demo", "--threads", "1").stderr
+    assert summary[: summary.index("\nhost ")] in USAGE.read_text()

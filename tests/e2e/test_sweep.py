@@ -101,7 +101,7 @@ def test_what_is_timed_reaches_the_points_and_is_not_mixed_up(study, tmp_path):
     assert column(tmp_path, "cycles") == ["0"]
     assert sweep(tmp_path, "--max-cycles", "6000", *arguments).status == 0
     assert 6000 <= int(column(tmp_path, "cycles")[0]) < int(column(study, "cycles")[1])
-    assert "a kernel did not finish" in column(tmp_path, "note")[0]
+    assert column(tmp_path, "note") == ["a limit ended the run"]
 
 
 def test_slurm_gives_the_same_digests_and_submits_once(study, tmp_path):
@@ -176,10 +176,12 @@ def test_program_that_changes_during_the_sweep_gives_no_result(tmp_path):
 
 
 def test_failure_and_hang_lose_no_other_point(tmp_path):
-    (tmp_path / "s.ini").write_text("[programs]\na = sh -c 'exit 3'\nb = sleep 300\nc = true\n")
+    failing = "sh -c 'echo no input >&2; exit 3'"
+    (tmp_path / "s.ini").write_text(f"[programs]\na = {failing}\nb = sleep 300\nc = true\n")
     assert sweep(tmp_path, "--file", "s.ini", "--timeout", "2").status == 1
     assert column(tmp_path, "status") == ["failed", "timeout", "ok"]
     assert column(tmp_path, "exit_status") == ["3", "", "0"]
+    assert column(tmp_path, "note")[0].startswith("no input; ")
 
 
 def test_each_point_reads_the_folder_and_writes_its_own(tmp_path):

@@ -6,7 +6,6 @@
 #include "base/bits.h"
 #include "base/cpus.h"
 #include "base/output.h"
-#include "cli/replaying.h"
 #include "cli/scale/scale.h"
 
 enum { MOST_CUS = 1024, MOST_SLICES = 256, MOST_ROUNDS = 1000, DEFAULT_ROUNDS = 3 };
@@ -113,7 +112,8 @@ static hd_config *config_of(hd_scale_workload workload, hd_error *err)
     if (!workload.is_recording)
         return hd_arguments_config(workload.arguments, err);
     hd_recording *recording = hd_recording_open(workload.arguments->operands[0], err);
-    hd_config *config = recording ? hd_replay_config(workload.arguments, recording, err) : NULL;
+    hd_config *config =
+        recording ? hd_arguments_replay_config(workload.arguments, recording, err) : NULL;
     hd_recording_close(recording);
     return config;
 }

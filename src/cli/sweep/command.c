@@ -78,7 +78,7 @@ HD_FLAG_HANDLER(set_quiet)
 
 static const hd_flag flags[] = {
     {"--vary", "KEY=A,B,...", check_vary, "Try each value of an option, or of gpu; may repeat"},
-    {"--file", "FILE", read_later, "A list of programs, recordings, GPUs and options; may repeat"},
+    {"--file", "FILE", read_later, "Lists programs, recordings, GPUs and options; may repeat"},
     {"--recording", "FILE", read_later, "Replay a recording at each point; may repeat"},
     {"--out", "FOLDER", set_out, "Where the results go, and are resumed from"},
     {"--plot", "COLUMN", set_plot, "What plot.svg shows; cycles by default"},
@@ -167,6 +167,10 @@ static bool read_request(request *r, const hd_arguments *arguments, hd_error *er
     for (size_t i = 0; i < arguments->given.count; i++)
         if (!check_repeats(arguments, i, err) || !take(r, arguments->given.items[i], err))
             return false;
+    if (!OWN->out && arguments->operand_count > 1)
+        return hd_fail(err, HD_ERR_ARGUMENT,
+                       "a sweep needs --out FOLDER before its program, which is '%s' here",
+                       arguments->operands[0]);
     if (!OWN->out)
         return hd_fail(err, HD_ERR_ARGUMENT, "a sweep needs --out FOLDER");
     if (options->sbatch_flags.count && !OWN->on_slurm)
@@ -208,7 +212,7 @@ static int sweep(const hd_arguments *arguments)
 const hd_command hd_command_sweep = {
     .name = "sweep",
     .usage = "[OPTIONS] [-- PROGRAM [ARGS...]]",
-    .help = "Run every combination of some options, into one table",
+    .help = "Run every combination of some options",
     .notes = "--gpu may repeat. Started again, a sweep runs only the points that have no result.\n"
              "The exit status is 1 if a point failed, 125 if Heddle did, and 130 after Ctrl-C.",
     .options = HD_GROUPS(&sweep_options, &hd_gpu_options, &hd_mode_options, &hd_host_flags),

@@ -38,11 +38,7 @@ hd_error hd_plan_label(const hd_plan *plan, const hd_point *point)
 
 static hd_config *recorded_config(const hd_plan *plan, const hd_point *point, hd_error *err)
 {
-    const hd_plugin_files *files = &plan->study->plugins;
-    const hd_plugin *plugins[HD_MAX_PLUGINS];
-    for (size_t i = 0; i < files->count; i++)
-        plugins[i] = hd_plugin_load(files->paths[i], NULL); /* the study has loaded it already */
-    hd_config *config = hd_recording_config(plan->recording, plugins, files->count, err);
+    hd_config *config = hd_recorded_with_files(plan->recording, &plan->study->plugins, err);
     if (!config)
         hd_blame(plan->study->workloads.items[point->workload].place, err);
     return config;
@@ -56,7 +52,7 @@ static hd_config *base_config(const hd_plan *plan, const hd_point *point, FILE *
     if (!study->gpus.count && plan->recording)
         return recorded_config(plan, point, err);
     if (!study->gpus.count)
-        return hd_config_with_files(NULL, &study->plugins, err);
+        return hd_import_with_files(NULL, &study->plugins, NULL, err);
     const hd_study_gpu *gpu = &study->gpus.items[point->gpu];
     bool first = point->workload == 0 && point->combination == 0;
     hd_config *config =

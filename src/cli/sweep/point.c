@@ -6,13 +6,14 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/bits.h"
-#include "cli/checkpoints.h"
 #include "cli/environment.h"
+#include "cli/replay/checkpoints.h"
 #include "cli/sweep/task.h"
 #include "cli/sweep/work_folder.h"
 #include "cuda/channel.h"
@@ -170,12 +171,14 @@ static const char *add_results(json_t *outcome, const json_t *result)
             note = "some launches are estimated";
     }
     json_object_set_new(outcome, "counters", sums);
-    return note;
+    return json_is_true(json_object_get(total, "limit_reached")) ? "a limit ended the run" : note;
 }
 
-/* Adds the first of Heddle's messages about the run that starts so, as far as it is ASCII. */
+/* Adds the first of the lines on stderr that start so, as far as it is ASCII. With an empty start
+ * that is the very first line, if the program wrote it. */
 static void add_complaint(const char *folder, const char *start, hd_error *note)
 {
+    static const char own[] = "heddle: "; /* the summary starts so too, with a capital */
     FILE *in = fopen(hd_path_in(folder, "stderr").text, "re");
     char line[256];
     bool found = false;
@@ -183,12 +186,13 @@ static void add_complaint(const char *folder, const char *start, hd_error *note)
         found = strncmp(line, start, strlen(start)) == 0;
     if (in)
         fclose(in);
-    if (!found)
+    bool is_own = found && strncasecmp(line, own, strlen(own)) == 0;
+    if (!found || (is_own && !start[0]) || line[0] == '\n')
         return;
     line[strcspn(line, "\n")] = '\0';
     for (char *c = line; *c; c++)
         *c = (char)(*c >= ' ' && *c <= '~' ? *c : '?');
-    hd_error_append(note, "%s%s", note->message[0] ? "; " : "", line + strlen("heddle: "));
+    hd_error_append(note, "%s%s", note->message[0] ? "; " : "", line + (is_own ? strlen(own) : 0));
 }
 
 static json_t *sum_up(const char *folder, int wait_status)
@@ -201,8 +205,11 @@ static json_t *sum_up(const char *folder, int wait_status)
     if (result) {
         hd_error_append(&note, "%s", add_results(outcome, result));
         add_complaint(folder, "heddle: another process", &note);
+        add_complaint(folder, "heddle: warning", &note);
+    } else {
+        add_complaint(folder, "", &note);
+        add_complaint(folder, "heddle: ", &note);
     }
-    add_complaint(folder, result ? "heddle: warning" : "heddle: ", &note);
     json_object_set_new(outcome, "note", json_string(note.message));
     json_decref(result);
     return outcome;

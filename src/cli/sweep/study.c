@@ -1,7 +1,6 @@
 /* study.c: collecting the parts of a sweep. */
 #include "cli/sweep/study.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -10,34 +9,6 @@
 #include "base/error.h"
 
 enum { MOST_PARTS = 10000 }; /* of each kind; a sweep has no more points than that */
-
-char *hd_arena_format(hd_arena *arena, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = NULL;
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    if (length < 0)
-        return NULL;
-    char *kept = hd_arena_text(arena, text, (size_t)length);
-    free(text);
-    return kept;
-}
-
-char *hd_arena_path(hd_arena *arena, const char *folder, const char *path)
-{
-    while (strncmp(path, "./", 2) == 0 && path[2] != '/')
-        path += 2;
-    return path[0] == '/' ? hd_arena_format(arena, "%s", path)
-                          : hd_arena_format(arena, "%s/%s", folder, path);
-}
-
-bool hd_blame(const char *place, hd_error *err)
-{
-    hd_error cause = *err;
-    return hd_fail(err, cause.status, "%s: %s", place, cause.message);
-}
 
 static const char *copy(hd_study *study, const char *text)
 {

@@ -3,8 +3,8 @@
  * whatever would override something else. */
 #pragma once
 
-#include "base/arena.h"
 #include "base/array.h"
+#include "cli/sweep/text.h"
 #include "cuda/plugin_files.h"
 
 typedef HD_ARRAY(const char *) hd_words;
@@ -57,11 +57,3 @@ bool hd_study_add_axis(hd_study *study, hd_origin origin, const char *key, const
 bool hd_study_read(hd_study *study, const char *path, hd_error *err);
 
 void hd_study_release(hd_study *study);
-
-/* printf into an arena. NULL on no memory. */
-char *hd_arena_format(hd_arena *arena, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-/* path, from folder unless it is absolute. NULL on no memory. */
-char *hd_arena_path(hd_arena *arena, const char *folder, const char *path);
-/* Puts the place before the message in err. Returns false. */
-bool hd_blame(const char *place, hd_error *err);

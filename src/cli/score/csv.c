@@ -1,5 +1,5 @@
 /* csv.c: splitting a table into cells, and reading its numbers. */
-#include "cli/csv.h"
+#include "cli/score/csv.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -9,8 +9,7 @@
 #include "base/cpus.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/locate.h"
-#include "cli/replaying.h"
+#include "cli/replay/locate.h"
 
 #define THIS_BUILD "/proc/self/exe"
 
@@ -227,7 +226,8 @@ static int verify(const hd_arguments *arguments)
     const own_options *own = arguments->own;
     hd_error err;
     session self = {arguments, hd_recording_open(arguments->operands[0], &err), .count = 0};
-    self.config = self.recording ? hd_replay_config(arguments, self.recording, &err) : NULL;
+    self.config =
+        self.recording ? hd_arguments_replay_config(arguments, self.recording, &err) : NULL;
     int status;
     if (!self.config)
         status = hd_command_failed(&err);

@@ -1,11 +1,10 @@
-/* replay.c: `heddle replay`. */
+/* command.c: `heddle replay`. */
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 
-#include "cli/checkpoints.h"
 #include "cli/commands.h"
-#include "cli/replaying.h"
+#include "cli/replay/checkpoints.h"
 #include "cuda/output.h"
 
 enum { SLICE_MS = 50 };
@@ -99,7 +98,7 @@ static int replay_command(const hd_arguments *arguments)
                                  .record = settings.record[0] ? arguments->settings.record : NULL};
     settings.record[0] = '\0'; /* the replay writes it, not a recorder */
     hd_recording *recording = hd_recording_open(arguments->operands[0], &err);
-    hd_config *config = recording ? hd_replay_config(arguments, recording, &err) : NULL;
+    hd_config *config = recording ? hd_arguments_replay_config(arguments, recording, &err) : NULL;
     if (config && !settings.has_focus && !hd_config_focus(config, &settings.focus))
         settings.focus = hd_recording_describe(recording)->focus;
     settings.has_focus = true;

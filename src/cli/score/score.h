@@ -1,11 +1,11 @@
 /* score.h: the parts of `heddle score`, which compares result files with a table of measurements.
- * score_table.c reads the table, score_results.c the results, and score_report.c writes both. */
+ * table.c reads the table, results.c the results, and report.c writes both. */
 #pragma once
 
 #include <limits.h>
 #include <stdio.h>
 
-#include "cli/csv.h"
+#include "cli/score/csv.h"
 
 enum { HD_MOST_CONDITIONS = 16 };
 

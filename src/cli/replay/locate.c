@@ -1,4 +1,5 @@
-#include "cli/locate.h"
+/* locate.c: starting two replays, and reading their states side by side. */
+#include "cli/replay/locate.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,22 +31,6 @@ typedef struct {
     uint64_t key[LAUNCH + 1]; /* UINT64_MAX for what is not a state */
     char owner[64], kernel[LINE_BYTES];
 } place;
-
-hd_host_words hd_spell_host(hd_host_options host)
-{
-    static const char *const stages[] = {
-        [HD_MEMORY_AUTO] = "auto", [HD_MEMORY_SERIAL] = "serial", [HD_MEMORY_SHARDED] = "sharded"};
-    static const char *const widths[] = {[HD_SIMD_AUTO] = "auto",
-                                         [HD_SIMD_PORTABLE] = "portable",
-                                         [HD_SIMD_AVX2] = "avx2",
-                                         [HD_SIMD_AVX512] = "avx512"};
-    hd_host_words words = {"auto", "auto", stages[host.memory], widths[host.simd]};
-    if (host.threads)
-        snprintf(words.threads, sizeof words.threads, "%u", host.threads);
-    if (host.window)
-        snprintf(words.window, sizeof words.window, "%u", host.window);
-    return words;
-}
 
 static int spawn(const hd_arguments *arguments, const hd_contestant *who, const char *states,
                  int out, pid_t *process)

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "cli/arguments.h"
+#include "cli/options.h"
 
 typedef struct {
     const char *heddle; /* a path, or a name to find on PATH */
@@ -11,14 +11,6 @@ typedef struct {
 } hd_contestant;
 
 typedef enum { HD_LOCATE_FAILED, HD_LOCATE_SAME, HD_LOCATE_DIFFERENT } hd_locate_result;
-
-typedef struct {
-    char threads[16], window[16];
-    const char *memory, *simd;
-} hd_host_words;
-
-/* The values of the four flags that give those options. */
-hd_host_words hd_spell_host(hd_host_options host);
 
 /* Prints the place, if there is one. The recording is the arguments' operand. */
 hd_locate_result hd_locate(const hd_arguments *arguments, const hd_contestant two[2],

@@ -1,4 +1,5 @@
-#include "cli/checkpoints.h"
+/* checkpoints.c: reading the period, and keeping to it. */
+#include "cli/replay/checkpoints.h"
 
 #include <ctype.h>
 #include <inttypes.h>

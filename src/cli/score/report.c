@@ -1,4 +1,4 @@
-/* score_report.c: the errors summed up, and written as text, as CSV and as a plot. */
+/* report.c: the errors summed up, and written as text, as CSV and as a plot. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +8,7 @@
 #include "base/escape.h"
 #include "base/output.h"
 #include "base/text.h"
-#include "cli/score.h"
+#include "cli/score/score.h"
 
 enum { LABEL_BYTES = 400, LABEL_COLUMN = 56, PLOT_WIDTH = 560, PLOT_HEIGHT = 480 };
 

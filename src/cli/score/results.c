@@ -1,4 +1,4 @@
-/* score_results.c: Heddle's figure for each row, from the JSON that its runs wrote. */
+/* results.c: Heddle's figure for each row, from the JSON that its runs wrote. */
 #include <ctype.h>
 #include <errno.h>
 #include <jansson.h>
@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "cli/score.h"
+#include "cli/score/score.h"
 
 enum { SCHEMA = 1, MOST_MIB = 1024 };
 

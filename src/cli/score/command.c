@@ -1,9 +1,8 @@
-/* score.c: `heddle score`, its options and its exit status. */
-#include "cli/score.h"
+/* command.c: `heddle score`, its options and its exit status. */
+#include "cli/score/score.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -71,21 +70,19 @@ HD_FLAG_HANDLER(set_limit)
 static const hd_flag_group score_flags = {
     "Scoring",
     (const hd_flag[]){
-        {"--measure", HD_MEASURE_NAMES, set_measure, "the column to compare (default: cycles)"},
-        {"--where", "COLUMN=VALUE", add_condition, "score only such rows; may be repeated"},
-        {"--against", "COLUMN", set_against, "also score this column: another simulator's"},
-        {"--plot", "FILE.svg", set_plot, "draw the simulated figures against the hardware's"},
-        {"--csv", "FILE", set_csv, "also write the rows as CSV"},
+        {"--measure", HD_MEASURE_NAMES, set_measure, "The column to compare; cycles by default"},
+        {"--where", "COLUMN=VALUE", add_condition, "Score only such rows; may repeat"},
+        {"--against", "COLUMN", set_against, "Also score this column: another simulator's"},
+        {"--plot", "FILE.svg", set_plot, "Draw the simulated figures against the hardware's"},
+        {"--csv", "FILE", set_csv, "Write the rows as CSV"},
         {"--max-error", "PERCENT", set_limit,
-         "exit with 1 if the mean error is higher, or a row is not scored"},
+         "Exit with 1 if the mean error is higher, or a row is not scored"},
         {0}}};
 
 /* Measurements are hard to come by, and a slip in the command must not cost them. */
 static bool spares_table(const char *output, const char *table, hd_error *err)
 {
-    struct stat a, b;
-    return !output || stat(output, &a) != 0 || stat(table, &b) != 0 || !S_ISREG(a.st_mode) ||
-           a.st_dev != b.st_dev || a.st_ino != b.st_ino ||
+    return !output || !hd_is_same_file(output, table) ||
            hd_fail(err, HD_ERR_ARGUMENT, "%s is the table itself; write to another file", output);
 }
 
@@ -129,8 +126,9 @@ static int perform(const hd_arguments *arguments)
 const hd_command hd_command_score = {
     .name = "score",
     .usage = "[OPTIONS] TABLE.csv FOLDER",
-    .help = "Compare a folder of --json results with a table of hardware measurements",
+    .help = "Compare results with hardware measurements",
     .notes =
+        "FOLDER holds the results of --json.\n"
         "The table has the columns program and cycles, and may have arguments, result, kernel\n"
         "and launch. The program bfs with the arguments '-n 64' is read from bfs_n_64.json.",
     .options = HD_GROUPS(&score_flags),

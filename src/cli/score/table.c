@@ -1,4 +1,4 @@
-/* score_table.c: what the columns of a table of measurements mean. */
+/* table.c: what the columns of a table of measurements mean. */
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/score.h"
+#include "cli/score/score.h"
 
 typedef struct {
     int program, arguments, result, kernel, launch, measure, other;
