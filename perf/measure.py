@@ -67,7 +67,8 @@ class Heddle:
     def measure(self, job: Job) -> Sample:
         with tempfile.TemporaryDirectory() as scratch:
             report_path = Path(scratch) / "report.json"
-            command = [str(self.path), "run", *self.options, "--threads", str(self.threads or "auto")]
+            threads = str(self.threads or "auto")
+            command = [str(self.path), "run", *self.options, "--threads", threads]
             command += ["--json", str(report_path), "--", str(job.program), job.size]
             run = _count_instructions if self.count_instructions else _run
             sample = run(command, Path(scratch))

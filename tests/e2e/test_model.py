@@ -34,6 +34,7 @@ OTHER_VALUES = {
     "cu.f64_pipe": "shared",
     "shared.dedicated_kib": 96,
     "l1.tags": 1,
+    "l2.read_bytes": 8,
     "l2.far_latency": 100,
     "l2.copies": "bypass",
     "l2.flush": "launch",
