@@ -98,7 +98,8 @@ static void locate(tracer *t, const hd_ir_op *op, access *a)
         a->base = history_of(t, base)->value;
     else if (base.class == HD_CLASS_WORD && hd_ir_is_literal(t->f->lowering, base, &address))
         a->base = ABSOLUTE;
-    a->first = (int64_t)address + op->offset;
+    /* An absolute address wraps at 32 bits. */
+    a->first = a->base == ABSOLUTE ? (int64_t)(uint32_t)(address + op->offset) : op->offset;
     a->end = a->first + (int64_t)op->mods.count * hd_type_table[op->mods.type].bytes;
 }
 

@@ -151,6 +151,17 @@ static void a_load_passes_only_a_store_that_is_sure_to_miss_it(void **state)
     assert_true(pc_of(unknown, HD_OP_LDG, 1) > pc_of(unknown, HD_OP_STG, 0));
 }
 
+/* nvcc often counts from below an array, and a 32-bit address wraps. */
+static void a_load_stays_behind_a_store_to_an_address_that_wraps(void **state)
+{
+    (void)state;
+    const hd_program *program =
+        lower(KERNEL(START "ld.global.u32 %r1, [%d1]; mov.u32 %r2, tile; add.s32 %r3, %r2, -4;"
+                           "st.shared.u32 [%r3+8], %r1; ld.shared.u32 %r4, [%r2+4];"
+                           "st.global.u32 [%d1], %r4;"));
+    assert_true(pc_of(program, HD_OP_LDS, 0) > pc_of(program, HD_OP_STS, 0));
+}
+
 static void values_past_the_register_limit_go_to_local_memory(void **state)
 {
     (void)state;
@@ -178,6 +189,7 @@ int main(void)
         TEST(shared_loads_merge_as_far_as_they_are_aligned),
         TEST(loads_start_early_within_the_registers_of_full_occupancy),
         TEST(a_load_passes_only_a_store_that_is_sure_to_miss_it),
+        TEST(a_load_stays_behind_a_store_to_an_address_that_wraps),
         TEST(values_past_the_register_limit_go_to_local_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
