@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "config/gpgpusim.h"
 #include "config/gpgpusim_file.h"
+#include "config/later_options.h"
 #include "config/presets.h"
 #include "config/table.h"
 
@@ -30,7 +31,8 @@ typedef struct {
     int line;
     int set_on_line[HD_OPTION_COUNT + HD_MAX_PLUGIN_OPTIONS], version_on_line;
     int first_value_line; /* of a base or an option */
-    hd_error fault;       /* the first; reading stops on its line */
+    bool has_base;
+    hd_error fault; /* the first; reading stops on its line */
 } reader;
 
 static bool is_one_of(char c, const char *set)
@@ -155,6 +157,7 @@ static bool apply_base(reader *r, const char *name)
     if (!preset)
         return hd_fail(&r->fault, HD_ERR_CONFIG, "no preset is named '%s'; did you mean '%s'?",
                        HD_PRINTABLE(LINE_BYTES, name), hd_preset_nearest(name));
+    r->has_base = true;
     return hd_config_parse(r->config, preset->text, preset->length, &r->fault);
 }
 
@@ -207,7 +210,7 @@ bool hd_config_parse(hd_config *config, const char *text, size_t length, hd_erro
                        first_bad_line);
     if (faulted)
         return hd_fail(err, HD_ERR_CONFIG, "%s:%d: %s", name, r.line, r.fault.message);
-    return true;
+    return r.has_base || hd_settle_later_options(config, r.set_on_line, err);
 }
 
 char *hd_config_slurp(FILE *in, const char *path, size_t *length, hd_error *err)

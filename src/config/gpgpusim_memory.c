@@ -8,9 +8,10 @@
 #include <strings.h>
 
 #include "base/bits.h"
+#include "base/lines.h"
 #include "config/gpgpusim_rules.h"
 
-enum { KIB = 1024, LINE_BYTES = 128, CONSTANT_LINE_BYTES = 64, MOST_WAYS = 64, MOST_HOP = 64 };
+enum { KIB = 1024, MOST_WAYS = 64, MOST_HOP = 64 };
 
 typedef struct {
     double bytes, ways, mshrs, port_bytes; /* all 0 for "none" */
@@ -57,7 +58,7 @@ static cache read_cache(hd_import *import, const char *name)
 /* As many of the ways as Heddle allows and as fit in the bytes. */
 static void set_ways(hd_import *import, const char *key, double ways, uint64_t bytes)
 {
-    uint64_t kept = hd_max(1, hd_min(hd_min((uint64_t)ways, MOST_WAYS), bytes / LINE_BYTES));
+    uint64_t kept = hd_max(1, hd_min(hd_min((uint64_t)ways, MOST_WAYS), bytes / HD_LINE_BYTES));
     hd_import_set(import, key, kept);
     if ((double)kept < ways)
         hd_import_approximate(import, "%s cannot be %.0f", key, ways);
@@ -123,7 +124,7 @@ HD_IMPORT_RULE(constant_cache)
     cache found = read_cache(import, "gpgpu_const_cache:l1");
     hd_import_fit(import, "constant.size_kib", found.bytes / KIB);
     uint64_t ways = hd_max(1, hd_min((uint64_t)found.ways, 16));
-    while (ways > 1 && so_far->constant_size_kib * KIB % (ways * CONSTANT_LINE_BYTES))
+    while (ways > 1 && so_far->constant_size_kib * KIB % (ways * HD_CONSTANT_LINE_BYTES))
         ways--;
     hd_import_set(import, "constant.ways", ways);
     if (hd_import_flag(import, "gpgpu_perfect_inst_const_cache")) {

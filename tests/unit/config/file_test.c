@@ -32,6 +32,34 @@ static void a_version_1_file_is_read_over_the_defaults(void **state)
     hd_config_destroy(config);
 }
 
+/* The file of a whole GPU, between two more lines. */
+static hd_config whole_gpu(const char *first, const char *last)
+{
+    static char text[1 << 14];
+    FILE *in = fopen(HD_SOURCE_DIR "/tests/unit/config/whole_gpu.ini", "r");
+    assert_non_null(in);
+    size_t length = (size_t)snprintf(text, sizeof text, "%s\n", first);
+    length += fread(text + length, 1, sizeof text / 2, in);
+    length += (size_t)snprintf(text + length, sizeof text - length, "%s\n", last);
+    fclose(in);
+    hd_config *made = hd_config_create("v100", NULL), config = *made;
+    hd_config_destroy(made);
+    assert_true(hd_config_parse(&config, text, length, NULL));
+    assert_true(hd_config_check(&config, NULL));
+    return config;
+}
+
+static void a_whole_gpu_gains_no_mechanism_that_its_file_knows_nothing_of(void **state)
+{
+    (void)state;
+    hd_config config = whole_gpu("", "");
+    assert_int_equal(config.gpu_block_cycles, 0);
+    assert_int_equal(config.dram_refresh, HD_REFRESH_OFF);
+    assert_true(config.shared_dedicated_kib >= config.shared_size_kib);
+    assert_int_equal(whole_gpu("base = v100", "").dram_refresh, HD_REFRESH_PER_BANK);
+    assert_int_equal(whole_gpu("", "l1.tags = 2").dram_refresh, HD_REFRESH_PER_BANK);
+}
+
 static void files_as_people_save_them_mean_the_same(void **state)
 {
     (void)state;
@@ -143,6 +171,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_version_1_file_is_read_over_the_defaults),
+        cmocka_unit_test(a_whole_gpu_gains_no_mechanism_that_its_file_knows_nothing_of),
         cmocka_unit_test(files_as_people_save_them_mean_the_same),
         cmocka_unit_test(the_first_fault_is_reported_with_its_line),
         cmocka_unit_test(sizes_are_limited_but_comments_may_be_long),
