@@ -6,6 +6,7 @@
 
 #include "base/bits.h"
 #include "cli/options.h"
+#include "cuda/output.h"
 
 HD_FLAG_HANDLER(set_json)
 {
@@ -127,10 +128,9 @@ bool hd_is_same_file(const char *one, const char *other)
            a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-/* What goes to /dev/stdout and its like is added to it, and replaces nothing. */
 static bool would_replace(const char *output, const char *other)
 {
-    if (!output[0] || !other || strncmp(output, "/dev/", strlen("/dev/")) == 0)
+    if (!output[0] || !other || hd_is_stream_path(output))
         return false;
     return access(output, F_OK) == 0 ? hd_is_same_file(output, other) : strcmp(output, other) == 0;
 }

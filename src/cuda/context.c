@@ -9,6 +9,7 @@
 #include "cuda/lock.h"
 #include "cuda/process.h"
 #include "cuda/stream.h"
+#include "heddle/results.h"
 
 enum {
     POLL_CYCLES = 2048, /* about the microsecond or two that a query takes on a real host */
@@ -138,7 +139,9 @@ static cudaError_t run(hd_run_goal goal)
     hd_run_result result = hd_sim_run(self->sim, goal, &err);
     if (result == HD_RUN_FAILED)
         return hd_cuda_status(&err);
-    if (self->channel->settings.gpgpusim_stats && !hd_cuda_streams_busy())
+    /* A stream that has been destroyed may still be running a kernel. */
+    if (self->channel->settings.gpgpusim_stats && !hd_cuda_streams_busy() &&
+        !hd_sim_progress(self->sim).kernel)
         hd_gpgpusim_print_kernels(self->sim);
     return result == HD_RUN_DONE ? cudaSuccess : cudaErrorNotReady;
 }

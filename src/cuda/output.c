@@ -1,6 +1,7 @@
 /* output.c: the progress line and the final report. */
 #include "cuda/output.h"
 
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -64,6 +65,12 @@ bool hd_watch(hd_sim *sim, const hd_run_settings *settings, hd_error *err)
         return false;
     return (!settings->page_counts[0] || hd_sim_count_pages(sim, err)) &&
            (!settings->record[0] || hd_sim_record(sim, settings->record, err));
+}
+
+bool hd_is_stream_path(const char *path)
+{
+    return strncmp(path, "/dev/", strlen("/dev/")) == 0 &&
+           strncmp(path, "/dev/shm/", strlen("/dev/shm/")) != 0;
 }
 
 /* One that fails does not keep the others from being written. */

@@ -20,5 +20,8 @@ hd_focus hd_settings_focus(const hd_run_settings *settings, const hd_config *con
 /* Gives a new simulator its focus, and has it gather all that the settings will need. */
 bool hd_watch(hd_sim *sim, const hd_run_settings *settings, hd_error *err);
 
+/* Whether the path is /dev/stdout or its like, to which an output is added, replacing nothing. */
+bool hd_is_stream_path(const char *path);
+
 /* Writes the summary and the files that the settings ask for. Says why, if it fails. */
 bool hd_write_results(hd_sim *sim, const hd_run_settings *settings);

@@ -43,7 +43,7 @@ static void report(void)
     char *paths[] = {HD_OUTPUT_FILES(settings)};
     for (size_t i = 0; turn > 1 && i < sizeof paths / sizeof *paths; i++) {
         size_t length = strlen(paths[i]);
-        if (!length || strncmp(paths[i], "/dev/", strlen("/dev/")) == 0)
+        if (!length || hd_is_stream_path(paths[i]))
             continue;
         snprintf(paths[i] + length, PATH_MAX - length, ".%u", turn);
         hd_say("another process has used the GPU, so this one's results go to %s", paths[i]);

@@ -74,6 +74,7 @@ def test_bad_command_line_is_refused(words, message):
         ("run --html mine -- ./mine", "mine is an input"),
         ("run --gpu ./mine --record mine true", "mine is an input"),
         ("run --json mine --csv ./mine true", "mine is named for two outputs"),
+        ("demo --json /dev/shm/heddle-new --csv /dev/shm/heddle-new", "for two outputs"),
         ("demo --html new --timeline new", "new is named for two outputs"),
     ],
 )
