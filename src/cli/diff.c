@@ -334,7 +334,7 @@ static const hd_flag flags[] = {
     {0},
 };
 
-static const hd_flag_group own_flags = {"Options", flags};
+static const hd_flag_group own_flags = {"Comparing", flags};
 
 const hd_command hd_command_diff = {
     .name = "diff",

@@ -176,12 +176,18 @@ def test_program_that_changes_during_the_sweep_gives_no_result(tmp_path):
 
 
 def test_failure_and_hang_lose_no_other_point(tmp_path):
-    failing = "sh -c 'echo no input >&2; exit 3'"
-    (tmp_path / "s.ini").write_text(f"[programs]\na = {failing}\nb = sleep 300\nc = true\n")
+    (tmp_path / "s.ini").write_text(
+        "[programs]\n"
+        "a = sh -c 'echo begun; echo no input >&2; exit 3'\n"
+        "b = sh -c 'echo begun; echo wrong sum; echo; exit 1'\n"
+        "c = sleep 300\n"
+        "d = true\n"
+    )
     assert sweep(tmp_path, "--file", "s.ini", "--timeout", "2").status == 1
-    assert column(tmp_path, "status") == ["failed", "timeout", "ok"]
-    assert column(tmp_path, "exit_status") == ["3", "", "0"]
-    assert column(tmp_path, "note")[0].startswith("no input; ")
+    assert column(tmp_path, "status") == ["failed", "failed", "timeout", "ok"]
+    assert column(tmp_path, "exit_status") == ["3", "1", "", "0"]
+    notes = [note.split(";")[0] for note in column(tmp_path, "note")]
+    assert notes[:2] == ["no input", "wrong sum"]
 
 
 def test_each_point_reads_the_folder_and_writes_its_own(tmp_path):

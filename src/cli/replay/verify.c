@@ -260,7 +260,7 @@ static const hd_flag flags[] = {
     {0},
 };
 
-static const hd_flag_group own_flags = {"Options", flags};
+static const hd_flag_group own_flags = {"Verifying", flags};
 
 const hd_command hd_command_verify = {
     .name = "verify",

@@ -18,7 +18,13 @@
 #include "cli/sweep/work_folder.h"
 #include "cuda/channel.h"
 
+#define OWN_LINE "heddle: "
+
 enum { SAVING_SECONDS = 60 };
+
+typedef struct {
+    char text[256];
+} file_line;
 
 typedef enum { ENDED, TIMED_OUT, STOPPED } ending;
 
@@ -174,25 +180,47 @@ static const char *add_results(json_t *outcome, const json_t *result)
     return json_is_true(json_object_get(total, "limit_reached")) ? "a limit ended the run" : note;
 }
 
-/* Adds the first of the lines on stderr that start so, as far as it is ASCII. With an empty start
- * that is the very first line, if the program wrote it. */
-static void add_complaint(const char *folder, const char *start, hd_error *note)
+/* The first or the last line of a point's file that starts so and is not blank, as far as it is
+ * ASCII. Empty if there is none. */
+static file_line find_line(const char *folder, const char *file, const char *start, bool last)
 {
-    static const char own[] = "heddle: "; /* the summary starts so too, with a capital */
-    FILE *in = fopen(hd_path_in(folder, "stderr").text, "re");
-    char line[256];
-    bool found = false;
-    while (in && !found && fgets(line, sizeof line, in))
-        found = strncmp(line, start, strlen(start)) == 0;
+    FILE *in = fopen(hd_path_in(folder, file).text, "re");
+    file_line found = {""}, line;
+    for (bool starts = true;
+         in && (last || !found.text[0]) && fgets(line.text, sizeof line.text, in);) {
+        if (starts && line.text[0] != '\n' && strncmp(line.text, start, strlen(start)) == 0)
+            found = line;
+        starts = strchr(line.text, '\n') != NULL;
+    }
     if (in)
         fclose(in);
-    bool is_own = found && strncasecmp(line, own, strlen(own)) == 0;
-    if (!found || (is_own && !start[0]) || line[0] == '\n')
-        return;
-    line[strcspn(line, "\n")] = '\0';
-    for (char *c = line; *c; c++)
+    found.text[strcspn(found.text, "\r\n")] = '\0';
+    for (char *c = found.text; *c; c++)
         *c = (char)(*c >= ' ' && *c <= '~' ? *c : '?');
-    hd_error_append(note, "%s%s", note->message[0] ? "; " : "", line + (is_own ? strlen(own) : 0));
+    return found;
+}
+
+static void add_note(hd_error *note, const char *text)
+{
+    hd_error_append(note, "%s%s", note->message[0] && text[0] ? "; " : "", text);
+}
+
+/* Adds the first of Heddle's messages about the run that starts so. */
+static void add_complaint(const char *folder, const char *start, hd_error *note)
+{
+    file_line line = find_line(folder, "stderr", start, false);
+    if (line.text[0])
+        add_note(note, line.text + strlen(OWN_LINE));
+}
+
+/* Adds what a program that failed has most likely said of it. Heddle's summary starts as its
+ * messages do, but with a capital. */
+static void add_last_words(const char *folder, hd_error *note)
+{
+    file_line line = find_line(folder, "stderr", "", false);
+    if (!line.text[0] || strncasecmp(line.text, OWN_LINE, strlen(OWN_LINE)) == 0)
+        line = find_line(folder, "stdout", "", true);
+    add_note(note, line.text);
 }
 
 static json_t *sum_up(const char *folder, int wait_status)
@@ -204,11 +232,11 @@ static json_t *sum_up(const char *folder, int wait_status)
     hd_error note = {0};
     if (result) {
         hd_error_append(&note, "%s", add_results(outcome, result));
-        add_complaint(folder, "heddle: another process", &note);
-        add_complaint(folder, "heddle: warning", &note);
+        add_complaint(folder, OWN_LINE "another process", &note);
+        add_complaint(folder, OWN_LINE "warning", &note);
     } else {
-        add_complaint(folder, "", &note);
-        add_complaint(folder, "heddle: ", &note);
+        add_last_words(folder, &note);
+        add_complaint(folder, OWN_LINE, &note);
     }
     json_object_set_new(outcome, "note", json_string(note.message));
     json_decref(result);
