@@ -94,14 +94,13 @@ static void attract(const hd_placement *placement, uint32_t thread, const void *
         uintptr_t start = (uintptr_t)owners[first], size = (uintptr_t)owners[first + 1] - start;
         while (last + 1 < end && (uintptr_t)owners[last + 1] - (uintptr_t)owners[last] == size)
             last++;
-        if (last > first + 1)
+        if (last > first + 1 && size < INT32_MAX)
             hd_placement_attract(placement, thread, owners[first], (last + 1 - first) * size);
         else
             last = first;
     }
 }
 
-/* The waves' state needs no moving: the thread that first steps a CU makes it. */
 void hd_gpu_settle(hd_gpu *gpu, const hd_team *team)
 {
     const hd_deal *deal = &gpu->crew.deal;
