@@ -116,6 +116,7 @@ static uint32_t step_queue(hd_gpu *gpu, uint32_t thread, hd_owner_kind kind, hd_
     work.group = kind == HD_CUS && gpu->cluster_cus ? gpu->cluster_cus : 1;
     work.count = work.stepped = 0;
     memset(work.staged, 0, sizeof work.staged);
+    assert(gpu->crew.workers);
     if (!queue)
         list_due(&work, 0, gpu->owners[kind].count);
 

@@ -128,6 +128,7 @@ typedef struct {
     bool host_wrote;      /* a command has run since the last look */
 } hd_watchdog;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps the threads' lines apart */
 struct hd_sim {
     hd_gpu gpu;
     hd_config config;
