@@ -39,9 +39,12 @@ static HD_ALWAYS_INLINE void hd_charge_stalls(hd_cu_wave *wave, unsigned pipe, h
 static inline void hd_take_slots(hd_cu *cu, hd_cu_wave *wave, hd_cycle end)
 {
     wave->last_issue = end - 1;
+    bool shares_f64 = cu->config->cu_f64_pipe != HD_F64_PIPE_OWN;
+#pragma GCC unroll 8
     for (hd_unit unit = 0; unit < HD_UNIT_SHARED; unit++) {
         hd_cycle *free = &cu->pipe_free[hd_first_pipe(unit) + wave->scheduler];
-        *free = hd_max(*free, end);
+        if (unit != HD_UNIT_FP64 || !shares_f64)
+            *free = hd_max(*free, end);
     }
 }
 

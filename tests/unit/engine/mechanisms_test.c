@@ -152,6 +152,34 @@ static void each_sub_core_has_its_own_registers(void **state)
     rig_close(&r);
 }
 
+/* The cycles that warp 1 takes for a chain of f64 additions while another warp divides. */
+static uint32_t adding_beside(unsigned divider)
+{
+    char body[768];
+    snprintf(body, sizeof body,
+             "shr.u32 r1, tid, 5; mov.u32 r2, 0; setp.eq.u32 p0, r1, 1; @p0 bra adds;"
+             "setp.ne.u32 p0, r1, %u; @p0 bra end; mov.u32 r3, tid;"
+             "divides: .pragma \"nounroll\"; div.u32 r3, 99999, r3; add.u32 r2, r2, 1;"
+             "setp.lt.u32 p1, r2, 200; @p1 bra divides; st.global.u32 [mine], r3; bra end;"
+             "adds: mov.u32 r4, %%clock; mov.b64 d1, mine;"
+             "again: .pragma \"nounroll\"; add.f64 d1, d1, d1; add.u32 r2, r2, 1;"
+             "setp.lt.u32 p1, r2, 200; @p1 bra again; mov.u32 r5, %%clock; sub.u32 r5, r5, r4;"
+             "st.global.u32 [mine], r5; st.global.u64 [data+1024], d1; end:",
+             divider);
+    rig r;
+    rig_open(&r, "cu.f64_pipe=shared", (hd_host_options){0});
+    rig_run(&r, body, 1, 96);
+    uint32_t cycles = r.words[32];
+    rig_close(&r);
+    return cycles;
+}
+
+static void no_scheduler_holds_a_shared_f64_pipe_with_other_ops(void **state)
+{
+    (void)state;
+    assert_int_equal(adding_beside(0), adding_beside(2));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -164,6 +192,7 @@ int main(void)
         cmocka_unit_test(a_guard_waits_longer_than_an_operand),
         cmocka_unit_test(a_wait_for_an_older_group_covers_copies_that_hit),
         cmocka_unit_test(each_sub_core_has_its_own_registers),
+        cmocka_unit_test(no_scheduler_holds_a_shared_f64_pipe_with_other_ops),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
