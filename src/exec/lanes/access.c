@@ -151,7 +151,7 @@ static bool coalesce_dense(uint64_t address, uint32_t lanes, unsigned bytes, hd_
     uint8_t origin = (uint8_t)(address - (uint64_t)hd_first_bit(lanes) * bytes),
             step = (uint8_t)bytes;
 #pragma omp simd
-    for (uint8_t lane = 0; lane < HD_WARP_LANES; lane++)
+    for (uint8_t lane = 0; lane < (uint8_t)HD_WARP_LANES; lane++)
         lines->offsets.at[lane] = (uint8_t)(origin + lane * step) % HD_LINE_BYTES;
     split_dense(address, lanes, bytes, lines);
     return true;
