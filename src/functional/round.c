@@ -123,10 +123,13 @@ static void add_tally(hd_ff_tally *sum, const hd_ff_tally *tally)
         sum->fault = tally->fault;
 }
 
+/* A site in a mirror is good for one round, and the mirror may be gone by the next. */
 static void forget_stale_sites(hd_functional *mode)
 {
     const hd_device_memory *memory = mode->context.memory;
-    if (mode->frees_seen == memory->allocations.frees && !memory->mirror)
+    bool was_mirrored = mode->mirrored;
+    mode->mirrored = memory->mirror != NULL;
+    if (mode->frees_seen == memory->allocations.frees && !mode->mirrored && !was_mirrored)
         return;
     mode->frees_seen = memory->allocations.frees;
     for (uint32_t i = 0; i < mode->context.threads; i++)

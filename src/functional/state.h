@@ -123,6 +123,7 @@ struct hd_functional {
     hd_ff_context context;
     hd_ff_worker *workers;
     uint64_t frees_seen;
+    bool mirrored; /* memory was, in the last round */
 
     /* The round under way. */
     hd_ff_kernel *kernel;

@@ -221,6 +221,19 @@ static void only_a_new_simulator_is_recorded(void **state)
     assert_contains(s->error.message, "only a new simulator");
 }
 
+static void untimed_kernels_go_on_once_the_recording_has_ended(void **state)
+{
+    studio *s = *state;
+    studio_open(s, "functional ", 1);
+    uint64_t word = studio_alloc(s, HD_ALLOC_MANAGED, 4);
+    for (int launch = 0; launch < 2; launch++) {
+        studio_launch(s, 0, MIX, word, word, 5, 1);
+        studio_wait_for_all(s);
+        MUST(s, hd_sim_end_recording(s->sim, NULL, &s->error));
+    }
+    assert_int_equal(*studio_words(s, word), 3 * 5 + 5);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -229,6 +242,7 @@ int main(void)
         STUDIO_TEST(the_host_sees_what_kernels_store_and_may_read_files_into_its_memory),
         STUDIO_TEST(a_fault_and_a_deadlock_come_again),
         STUDIO_TEST(only_a_new_simulator_is_recorded),
+        STUDIO_TEST(untimed_kernels_go_on_once_the_recording_has_ended),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
