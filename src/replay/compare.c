@@ -56,8 +56,10 @@ static bool describe_first_kernel(hd_replay *replay, hd_error *words, hd_error *
     size_t count = hd_sim_result_count(replay->sim);
     uint64_t offset = recording->kernels_offset;
     for (size_t i = 0; i < hd_min(count, recording->info.launches); i++) {
-        if (!hd_record_read(record, recording->reader, HD_OUTCOME_STREAM, &offset, err))
-            return false;
+        do { /* a later release may put other kinds between */
+            if (!hd_record_read(record, recording->reader, HD_OUTCOME_STREAM, &offset, err))
+                return false;
+        } while (record->kind != HD_OUTCOME_KERNEL);
         const hd_kernel_result *result = hd_sim_result(replay->sim, i);
         uint64_t start = hd_record_take(record), cycles = hd_record_take(record);
         bool same_time = start == result->start_cycle && cycles == result->cycles;

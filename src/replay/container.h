@@ -44,7 +44,6 @@ typedef struct hd_reader hd_reader;
 hd_reader *hd_reader_open(const hd_container_kind *kind, const char *path, hd_error *err);
 void hd_reader_close(hd_reader *reader); /* NULL is allowed */
 
-uint32_t hd_reader_version(const hd_reader *reader);
 uint64_t hd_reader_size(const hd_reader *reader, unsigned stream);
 /* The last checksum, which covers every byte of the file. */
 uint64_t hd_reader_checksum(const hd_reader *reader);

@@ -30,7 +30,6 @@ struct hd_reader {
     const hd_container_kind *kind;
     char shown[1024]; /* the path */
     int file;
-    uint32_t version;
     uint64_t checksum, uses;
     uint64_t sizes[HD_CONTAINER_STREAMS];
     HD_ARRAY(chunk_place) chunks[HD_CONTAINER_STREAMS];
@@ -103,7 +102,6 @@ static bool read_file_header(hd_reader *reader, uint64_t file_bytes, hd_error *e
                        "%s: the %s has format version %u, which is newer than the version %u that "
                        "this Heddle reads",
                        reader->shown, kind->noun, header.version, kind->version);
-    reader->version = header.version;
     reader->checksum = hd_first_checksum(&header);
     return header.version || hd_reader_corrupt(reader, err, "there is no format version 0");
 }
@@ -171,11 +169,6 @@ void hd_reader_close(hd_reader *reader)
         free(reader->chunks[stream].items);
     ZSTD_freeDCtx(reader->zstd);
     free(reader);
-}
-
-uint32_t hd_reader_version(const hd_reader *reader)
-{
-    return reader->version;
 }
 
 uint64_t hd_reader_size(const hd_reader *reader, unsigned stream)

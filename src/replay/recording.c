@@ -185,10 +185,8 @@ static bool has_plugin(const hd_plugin *const *plugins, size_t count, const char
  * for a file's. */
 static const char *preset_of(const hd_recording *recording)
 {
-    for (size_t i = 0; i < hd_preset_count; i++)
-        if (strcmp(hd_presets[i].name, recording->gpu) == 0)
-            return hd_presets[i].name;
-    return NULL;
+    const hd_preset *preset = hd_preset_find(recording->gpu);
+    return preset ? preset->name : NULL;
 }
 
 hd_config *hd_recording_config(const hd_recording *recording, const hd_plugin *const *plugins,

@@ -298,7 +298,8 @@ bool hd_replay_save(hd_replay *replay, hd_error *err)
     if (!replay->outcome.writer || !replay->progress.ended)
         return hd_fail(err, HD_ERR_ARGUMENT,
                        "only a whole replay that was given a path can be saved");
-    replay->outcome.cut_short = replay->recording->info.cut_short;
+    replay->outcome.cut_short =
+        replay->recording->info.cut_short || replay->progress.fault.status == HD_ERR_LIMIT;
     return copy_stream(replay, HD_STEPS_STREAM, err) && copy_stream(replay, HD_DATA_STREAM, err) &&
            hd_outcome_commit(&replay->outcome, replay->sim, replay->progress.printed, NULL, err);
 }

@@ -140,6 +140,30 @@ static void a_gpu_that_is_too_small_is_refused(void **state)
     assert_contains(s->error.message, "cannot replay a call on this GPU: cannot allocate");
 }
 
+static void a_replay_that_is_recorded_up_to_a_limit_is_cut_short(void **state)
+{
+    studio *s = *state;
+    studio_open(s, USUAL, 1);
+    studio_launch(s, 0, PRINT, 0, 0, 0, 1);
+    studio_wait_for_all(s);
+    studio_close(s);
+
+    hd_recording *recording = hd_recording_open(s->path, &s->error);
+    hd_config *config = hd_recording_config(recording, NULL, 0, &s->error);
+    hd_sim *sim = hd_sim_create(config, NULL, &s->error);
+    MUST(s, hd_sim_set_focus(sim, &(hd_focus){.max_cycles = 1}, &s->error));
+    hd_replay *replay =
+        hd_replay_start(recording, sim, &(hd_replay_options){.record = s->path}, &s->error);
+    MUST(s, hd_replay_run(replay, 0, &s->error) == HD_RUN_DONE);
+    MUST(s, hd_replay_save(replay, &s->error));
+    hd_replay_destroy(replay);
+    hd_sim_destroy(sim);
+    hd_config_destroy(config);
+    hd_recording_close(recording);
+    /* Without the limit it prints more, which is no difference. */
+    assert_string_equal(studio_replay(s, USUAL, (hd_host_options){0}).verdict.data_difference, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -147,6 +171,7 @@ int main(void)
         STUDIO_TEST(what_the_host_saw_done_is_waited_for),
         STUDIO_TEST(data_that_differ_are_named),
         STUDIO_TEST(a_gpu_that_is_too_small_is_refused),
+        STUDIO_TEST(a_replay_that_is_recorded_up_to_a_limit_is_cut_short),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
