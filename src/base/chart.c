@@ -7,7 +7,7 @@
 
 #include "base/axis.h"
 #include "base/bits.h"
-#include "base/c_locale.h"
+#include "base/conventions.h"
 #include "base/escape.h"
 
 enum { LETTER = 7, LINE = 18, SWATCH = 22 };                      /* pixels */
@@ -305,7 +305,7 @@ void hd_chart_open(FILE *out, unsigned width, unsigned height, const char *title
 
 void hd_chart_write(FILE *out, const hd_chart *chart)
 {
-    locale_t before = hd_c_locale_enter();
+    hd_conventions callers = hd_enter_conventions();
     canvas c = {.out = out,
                 .chart = chart,
                 .width = chart->width ? fmax(chart->width, 200) : 640,
@@ -318,5 +318,5 @@ void hd_chart_write(FILE *out, const hd_chart *chart)
     for (size_t s = 0; s < chart->series_count; s++)
         draw_series(&c, &chart->series[s]);
     fputs("</svg>\n", out);
-    hd_c_locale_leave(before);
+    hd_leave_conventions(&callers);
 }

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/bits.h"
-#include "base/c_locale.h"
+#include "base/conventions.h"
 #include "heddle/results.h"
 
 #define CONFIG_FILE "gpgpusim.config"
@@ -170,11 +170,11 @@ void hd_gpgpusim_print_kernels(const hd_sim *sim)
     for (size_t i = 0; i < count; i++)
         kernels[i] = hd_sim_result(sim, total.results++);
     qsort((void *)kernels, count, sizeof(void *), by_start);
-    locale_t before = hd_c_locale_enter();
+    hd_conventions callers = hd_enter_conventions();
     for (size_t i = 0; i < count; i++)
         if (kernels[i]->timing != HD_UNTIMED)
             print_kernel(sim, kernels[i]);
-    hd_c_locale_leave(before);
+    hd_leave_conventions(&callers);
     fflush(stdout);
     free((void *)kernels);
 }

@@ -1,5 +1,6 @@
 /* commands.c: moves the streams along. This happens only at boundaries, so a command may touch any
  * memory, and the order of streams alone decides who goes first. */
+#include "base/conventions.h"
 #include "engine/state.h"
 
 static bool advance_transfer(hd_sim *sim, hd_command *command)
@@ -23,6 +24,19 @@ static bool advance_transfer(hd_sim *sim, hd_command *command)
     return true;
 }
 
+/* The function runs on the thread that simulates, and may change its rounding mode. */
+static bool call_host(hd_sim *sim, hd_command *command)
+{
+    fenv_t own = hd_enter_default_arithmetic();
+    bool called = true;
+    if (sim->observer)
+        called = sim->observer->call_host(sim->observer, command);
+    else
+        command->call.function(command->call.argument);
+    fesetenv(&own);
+    return called;
+}
+
 /* Returns true when the stream's first command is done. */
 static bool advance_first(hd_sim *sim, hd_stream *stream)
 {
@@ -38,10 +52,7 @@ static bool advance_first(hd_sim *sim, hd_stream *stream)
         hd_profile_transfer(stream);
         return true;
     case HD_DO_CALL:
-        if (sim->observer)
-            return sim->observer->call_host(sim->observer, command);
-        command->call.function(command->call.argument);
-        return true;
+        return call_host(sim, command);
     case HD_DO_MARK:
         command->mark->cycle = sim->now;
         return true;

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/bits.h"
+#include "base/conventions.h"
 
 enum { WIDEST_FIELD = 4096 };
 
@@ -102,7 +103,9 @@ static void print_real(FILE *out, const conversion *c, argument_list *list)
     uint64_t bits = take(list, 8);
     double value = 0;
     memcpy(&value, &bits, sizeof value);
+    hd_conventions callers = hd_enter_conventions(); /* a replay must print the same */
     fprintf(out, format, c->width, c->precision, value);
+    hd_leave_conventions(&callers);
 }
 
 static void print_text(FILE *out, const conversion *c, argument_list *list)

@@ -257,7 +257,7 @@ void hd_launch_finish(hd_stream *stream, hd_kernel_result result, const hd_count
 {
     hd_sim *sim = stream->sim;
     const hd_queued_launch *queued = &stream->first->kernel;
-    hd_numbered_result numbered = {queued->id, queued->focus.ticket.key, result};
+    hd_numbered_result numbered = {queued->id, queued->focus.ticket.key, result.cycles, result};
     bool whole = result.plugin_counters || !sim->config.plugins.counter_count;
     const hd_kernel_result *kept = whole ? hd_results_add(sim, numbered, counters) : NULL;
     if (kept)

@@ -187,6 +187,12 @@ const hd_kernel_result *hd_profile_launch(const hd_sim *sim, const hd_block_span
     return found ? &sim->results.items[low].result : NULL;
 }
 
+hd_cycle hd_profile_launch_end(const hd_sim *sim, size_t index)
+{
+    const hd_numbered_result *numbered = &sim->results.items[index];
+    return numbered->result.start_cycle + hd_min(numbered->result.cycles, numbered->held);
+}
+
 /* Transfers */
 
 void hd_profile_transfer(const hd_stream *stream)

@@ -52,6 +52,9 @@ void hd_profile_run_course(const hd_sim *sim, hd_course *course);
 /* The result of the launch that a block's span names, or NULL if it has not ended. */
 const hd_kernel_result *hd_profile_launch(const hd_sim *sim, const hd_block_span *span,
                                           size_t *index);
+/* Where the span of the result with that index ends. An estimate that has since grown ends where
+ * the launch left its stream. */
+hd_cycle hd_profile_launch_end(const hd_sim *sim, size_t index);
 
 /* Hooks */
 

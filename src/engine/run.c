@@ -1,6 +1,7 @@
 /* run.c: the outermost loop. It goes from boundary to boundary, jumping over those in which nothing
  * is due. Everything that involves more than one owner, or the host, happens here. */
 #include "base/clock.h"
+#include "base/conventions.h"
 #include "engine/host_meter.h"
 #include "engine/state.h"
 
@@ -190,6 +191,7 @@ void hd_sim_abandon(hd_sim *sim)
     sim->own_calls++;
     if (!sim->failure.status)
         hd_error_set(&sim->failure, HD_ERR_ARGUMENT, "the simulation has been abandoned");
+    fenv_t callers = hd_enter_default_arithmetic(); /* for the power of what is cut short */
     hd_meter_read(sim);
     HD_FOR_EACH_BIT (slot, sim->running)
         hd_profile_end(sim, slot, sim->now);
@@ -198,6 +200,7 @@ void hd_sim_abandon(hd_sim *sim)
     HD_FOR_EACH_BIT (slot, sim->running)
         hd_launch_end(sim, slot, sim->now, false);
     hd_forward_abandon(sim);
+    fesetenv(&callers);
     hd_commands_drop_all(sim);
     sim->own_calls--;
 }

@@ -1,13 +1,21 @@
 /* state.h: the objects behind the public handles, shared by the files of this folder:
  *
- *   sim.c       making one; its memory         module.c    modules and kernels
- *   stream.c    queueing work                  commands.c  doing it, at boundaries
- *   launch.c    a kernel's checks, start, end  results.c   what was measured
- *   run.c       the loop over boundaries       watchdog.c  finding deadlocks
- *   services.c  printf, assert, malloc         diagnose.c  faults and deadlocks in words
- *   transfer.c  copies and fills               debug.c     traces and page counts
- *   reset.c     starting afresh                focus.c     what is timed; limits
- *   forward.c   kernels that are not           sampling.c  estimating their cycles */
+ *   sim.c       making one; its memory          module.c    modules and kernels
+ *   stream.c    queueing work                   commands.c  doing it, at boundaries
+ *   launch.c    a kernel's checks, start, end   transfer.c  copies and fills
+ *   run.c       the loop over boundaries        watchdog.c  finding deadlocks
+ *   services.c  printf, assert, malloc          diagnose.c  faults and deadlocks in words
+ *   results.c   what was measured               debug.c     traces and page counts
+ *   texture.c   textures                        reset.c     starting afresh
+ *
+ * The folder's other parts have headers of their own:
+ *
+ *   the GPU        gpu (with phase.c), dispatch
+ *   host threads   pace, team, crew, balance, beacon, placement
+ *   their times    host_meter, projection, witness
+ *   what is timed  focus (with forward.c), sampling
+ *   watching       power_meter, profiler, kernel_profile, course
+ *   the rest       observer for recordings, keep for checkpoints, device_printf */
 #pragma once
 
 #include "base/error.h"
@@ -113,6 +121,7 @@ struct hd_stream {
 typedef struct {
     uint64_t id;
     uint64_t kind; /* the sampler's key, or 0 */
+    hd_cycle held; /* the cycles that it ended with; later samples may revise an estimate */
     hd_kernel_result result;
 } hd_numbered_result;
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/bits.h"
+#include "base/conventions.h"
 #include "lower/symbols.h"
 
 static hd_text name_of(const hd_symbol *symbol)

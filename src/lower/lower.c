@@ -2,6 +2,7 @@
  * each gets the registers and the local memory above those of all its callers. */
 #include <stdlib.h>
 
+#include "base/conventions.h"
 #include "base/text.h"
 #include "lower/check.h"
 #include "lower/passes.h"

@@ -1,8 +1,6 @@
 /* symbols.h: the inside of an image: what each name of each module stands for. */
 #pragma once
 
-#include <fenv.h>
-
 #include "lower/image.h"
 #include "ptx/module.h"
 
@@ -56,15 +54,6 @@ enum { HD_FUNCTION_SHIFT = 4 };
 uint64_t hd_function_pointer(hd_image *image, hd_symbol *function);
 /* Numbers every function whose address any body takes. Returns false on no memory. */
 bool hd_number_all_functions(hd_image *image);
-
-/* A literal's value must not depend on the caller's rounding mode. Returns what to restore. */
-static inline fenv_t hd_enter_default_arithmetic(void)
-{
-    fenv_t callers;
-    fegetenv(&callers);
-    fesetenv(FE_DFL_ENV);
-    return callers;
-}
 
 /* Allocates and initialises the .global and .const variables. */
 bool hd_place_variables(hd_image *image, hd_image_memory memory, hd_error *err);

@@ -3,12 +3,11 @@
 
 #include <inttypes.h>
 
-#include "base/c_locale.h"
 #include "base/escape.h"
-#include "base/output.h"
 #include "heddle/plugin.h"
 #include "heddle/results.h"
 #include "power/model.h"
+#include "report/file.h"
 #include "report/names.h"
 
 #define COLUMNS                                                                               \
@@ -86,15 +85,15 @@ static void write_row(FILE *out, const hd_config *config, size_t launch,
     fputc('\n', out);
 }
 
+static bool write_table(FILE *out, const hd_sim *sim)
+{
+    write_heading(out, hd_sim_config(sim));
+    for (size_t i = 0, count = hd_sim_result_count(sim); i < count; i++)
+        write_row(out, hd_sim_config(sim), i, hd_sim_result(sim, i));
+    return true;
+}
+
 bool hd_report_csv(const hd_sim *sim, const char *path, hd_error *err)
 {
-    hd_output output;
-    if (!hd_output_open(&output, path, err))
-        return false;
-    locale_t before = hd_c_locale_enter();
-    write_heading(output.file, hd_sim_config(sim));
-    for (size_t i = 0, count = hd_sim_result_count(sim); i < count; i++)
-        write_row(output.file, hd_sim_config(sim), i, hd_sim_result(sim, i));
-    hd_c_locale_leave(before);
-    return hd_output_commit(&output, err);
+    return hd_write_report(sim, path, write_table, err);
 }

@@ -15,3 +15,8 @@ hd_figure hd_figure_scaled(double value, const char *unit);
 hd_figure hd_figure_percent(double part, double whole);
 /* The quotient to about three digits, or "-" if divisor is 0. */
 hd_figure hd_figure_ratio(double dividend, double divisor);
+
+static inline const char *hd_plural(uint64_t count, const char *ending)
+{
+    return count == 1 ? "" : ending;
+}

@@ -10,14 +10,13 @@
 
 #include "base/array.h"
 #include "base/bits.h"
-#include "base/error.h"
 #include "base/escape.h"
-#include "base/output.h"
 #include "config/table.h"
 #include "heddle/focus.h"
 #include "heddle/results.h"
 #include "heddle/scaling.h"
 #include "report/coverage.h"
+#include "report/file.h"
 #include "report/names.h"
 #include "report/run_power.h"
 
@@ -344,11 +343,5 @@ static bool write_document(FILE *out, const hd_sim *sim)
 
 bool hd_report_json(const hd_sim *sim, const char *path, hd_error *err)
 {
-    hd_output output;
-    if (!hd_output_open(&output, path, err))
-        return false;
-    if (write_document(output.file, sim))
-        return hd_output_commit(&output, err);
-    hd_output_discard(&output);
-    return hd_out_of_memory(err);
+    return hd_write_report(sim, path, write_document, err);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "base/conventions.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "config/options.h"
@@ -21,11 +22,6 @@ enum { STALLS_SHOWN = 3, CLASSES_SHOWN = 5, COMPONENTS_SHOWN = 3, SCREEN_LINES =
 
 #define LABEL(symbol) \
     hd_kernel_label((char[MOST_NAME_COLUMNS + 1]){0}, MOST_NAME_COLUMNS + 1, symbol)
-
-static const char *plural(uint64_t count, const char *ending)
-{
-    return count == 1 ? "" : ending;
-}
 
 static double seconds_of(uint64_t cycles, const hd_config *config)
 {
@@ -180,7 +176,7 @@ static void write_totals(FILE *out, const hd_sim *sim)
             coverage.launches[HD_TIMED] && coverage.launches[HD_UNTIMED] ? " in all" : "");
     fprintf(out, "digest  %s\n", totals.digest.hex);
     fprintf(out, "host    %s on %u thread%s", hd_figure_scaled(host.seconds, "s").text,
-            host.options.threads, plural(host.options.threads, "s"));
+            host.options.threads, hd_plural(host.options.threads, "s"));
     if (host.seconds > 0)
         fprintf(out, ", %s warp instructions a second",
                 hd_figure_scaled((double)totals.warp_instructions / host.seconds, "").text);
@@ -220,7 +216,7 @@ static void write_heading(FILE *out, const hd_sim *sim)
     hd_figure time = hd_figure_scaled(seconds_of(totals.cycles, config), "s");
     hd_figure timed = hd_figure_count(coverage.launches[HD_TIMED]);
     fprintf(out, "Heddle: %s launch%s on %s", hd_figure_count(launches).text,
-            plural(launches, "es"), HD_PRINTABLE(32, config->name));
+            hd_plural(launches, "es"), HD_PRINTABLE(32, config->name));
     if (coverage.launches[HD_TIMED] == launches)
         fprintf(out, " took %s (%s with copies)\n", time.text,
                 hd_figure_scaled(seconds_of(totals.elapsed_cycles, config), "s").text);
@@ -248,11 +244,11 @@ static size_t line_count(const hd_sim *sim, const hd_ranking *ranking)
            unfinished;
 }
 
-bool hd_report_summary(const hd_sim *sim, FILE *out, hd_error *err)
+static bool write_summary(FILE *out, const hd_sim *sim)
 {
     hd_ranking ranking;
     if (!hd_rank_kernels(sim, &ranking))
-        return hd_out_of_memory(err);
+        return false;
     if (ranking.kernels == 0) {
         fputs("Heddle: no kernel ran\n", out);
         return true;
@@ -268,6 +264,14 @@ bool hd_report_summary(const hd_sim *sim, FILE *out, hd_error *err)
     return true;
 }
 
+bool hd_report_summary(const hd_sim *sim, FILE *out, hd_error *err)
+{
+    hd_conventions callers = hd_enter_conventions();
+    bool whole = write_summary(out, sim);
+    hd_leave_conventions(&callers);
+    return whole || hd_out_of_memory(err);
+}
+
 void hd_report_progress(const hd_sim *sim, char *line, size_t size)
 {
     hd_progress progress = hd_sim_progress(sim);
@@ -277,5 +281,5 @@ void hd_report_progress(const hd_sim *sim, char *line, size_t size)
                  hd_figure_count(progress.blocks_done).text, hd_figure_count(progress.blocks).text);
     snprintf(line, size, "Heddle: %scycle %s, %s launch%s done", kernel,
              hd_figure_count(progress.elapsed_cycles).text,
-             hd_figure_count(progress.kernels_done).text, plural(progress.kernels_done, "es"));
+             hd_figure_count(progress.kernels_done).text, hd_plural(progress.kernels_done, "es"));
 }

@@ -6,10 +6,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/c_locale.h"
 #include "base/escape.h"
-#include "base/output.h"
 #include "engine/profiler.h"
+#include "report/file.h"
 #include "report/names.h"
 #include "report/rates.h"
 
@@ -92,7 +91,7 @@ static void write_launch(timeline *t, track where, size_t index, const hd_kernel
     else
         snprintf(name, sizeof name, "%s (%s)", label_of(t, result->name),
                  hd_timing_name(result->timing));
-    open_span(t, where, "kernel", name, result->start_cycle, result->start_cycle + result->cycles);
+    open_span(t, where, "kernel", name, result->start_cycle, hd_profile_launch_end(t->sim, index));
     fprintf(t->out,
             ",\"args\":{\"launch\":%zu,\"grid\":\"%u,%u,%u\",\"block\":\"%u,%u,%u\","
             "\"cycles\":%" PRIu64 ",\"warp_instructions\":%" PRIu64 ",\"finished\":%s}}",
@@ -190,15 +189,14 @@ static void write_document(timeline *t, const hd_profiler *profiler)
             profiler->run.course.samples[0].cycle, merged, dropped, profiler->dropped_transfers);
 }
 
+static bool write_timeline(FILE *out, const hd_sim *sim)
+{
+    write_document(&(timeline){.out = out, .sim = sim, .config = hd_sim_config(sim)},
+                   hd_sim_profiler(sim, NULL));
+    return true;
+}
+
 bool hd_report_timeline(const hd_sim *sim, const char *path, hd_error *err)
 {
-    const hd_profiler *profiler = hd_sim_profiler(sim, err);
-    hd_output output;
-    if (!profiler || !hd_output_open(&output, path, err))
-        return false;
-    locale_t before = hd_c_locale_enter();
-    write_document(&(timeline){.out = output.file, .sim = sim, .config = hd_sim_config(sim)},
-                   profiler);
-    hd_c_locale_leave(before);
-    return hd_output_commit(&output, err);
+    return hd_sim_profiler(sim, err) && hd_write_report(sim, path, write_timeline, err);
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "power/model.h"
+#include "report/coverage.h"
 #include "report/html/bounds.h"
 #include "report/html/page.h"
 
@@ -21,7 +22,7 @@ static hd_figure time_of(const hd_page *page, uint64_t cycles)
     return figure;
 }
 
-static void write_totals(const hd_page *page)
+static void write_totals(const hd_page *page, const hd_coverage *coverage)
 {
     hd_totals totals = hd_sim_totals(page->sim);
     fputs("<h1>Heddle on ", page->out);
@@ -31,7 +32,8 @@ static void write_totals(const hd_page *page)
     size_t launches = hd_sim_result_count(page->sim);
     write_fact(page, launches == 1 ? "launch" : "launches", hd_figure_count(launches).text);
     write_fact(page, "in kernels", time_of(page, totals.cycles).text);
-    write_fact(page, "with copies", time_of(page, totals.elapsed_cycles).text);
+    if (!coverage->launches[HD_UNTIMED]) /* or else the clock measures nothing */
+        write_fact(page, "with copies", time_of(page, totals.elapsed_cycles).text);
     write_fact(page, "cycles", hd_figure_count(totals.cycles).text);
     write_fact(page, "warp instructions", hd_figure_count(totals.warp_instructions).text);
     fputs("</dl>\n", page->out);
@@ -44,16 +46,13 @@ static void write_note(const hd_page *page, uint64_t launches, const char *text)
                 hd_plural(launches, "es"), text);
 }
 
-/* Returns whether every launch was timed. */
-static bool write_notes(const hd_page *page)
+static void write_notes(const hd_page *page, const hd_coverage *coverage)
 {
-    uint64_t by_timing[HD_ESTIMATED + 1] = {0}, unfinished = 0;
-    for (size_t i = 0, count = hd_sim_result_count(page->sim); i < count; i++) {
-        by_timing[hd_sim_result(page->sim, i)->timing]++;
+    uint64_t unfinished = 0;
+    for (size_t i = 0, count = hd_sim_result_count(page->sim); i < count; i++)
         unfinished += !hd_sim_result(page->sim, i)->finished;
-    }
-    write_note(page, by_timing[HD_UNTIMED], "ran untimed, which takes no cycles.");
-    write_note(page, by_timing[HD_ESTIMATED],
+    write_note(page, coverage->launches[HD_UNTIMED], "ran untimed, which takes no cycles.");
+    write_note(page, coverage->launches[HD_ESTIMATED],
                "ran with estimated cycles. Those are in the totals; all else is of the timed "
                "launches.");
     write_note(page, unfinished, "did not finish, so the figures are partial.");
@@ -63,7 +62,6 @@ static bool write_notes(const hd_page *page)
                 "<p class='note'>The profile begins at cycle %s, where the run was taken up. The "
                 "listings and the charts over time lack the launches that started earlier.</p>\n",
                 hd_figure_count(start).text);
-    return !by_timing[HD_UNTIMED] && !by_timing[HD_ESTIMATED];
 }
 
 static void write_figures(const hd_page *page, const hd_page_kernel *kernel)
@@ -127,8 +125,10 @@ static void write_table(const hd_page *page, const hd_launch_groups *groups, siz
 void hd_page_overview(hd_page *page, const hd_launch_groups *groups, size_t sections)
 {
     fputs("<header id='top'>\n", page->out);
-    write_totals(page);
-    bool all_timed = write_notes(page);
+    hd_coverage coverage = hd_coverage_of(page->sim);
+    bool all_timed = coverage.launches[HD_TIMED] == hd_sim_result_count(page->sim);
+    write_totals(page, &coverage);
+    write_notes(page, &coverage);
     if (groups->count)
         write_table(page, groups, sections);
     else

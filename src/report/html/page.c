@@ -1,10 +1,9 @@
 /* page.c: the HTML document. It is one file that loads nothing, and the same on any host. */
 #include "report/html/page.h"
 
-#include "base/c_locale.h"
-#include "base/output.h"
 #include "config/table.h"
 #include "heddle/report.h"
+#include "report/file.h"
 
 /* These keep the page small enough to open at once. */
 enum { SECTIONS = 100, LONG_SECTIONS = 10, LONG_LISTING = 1000, SHORT_LISTING = 60 };
@@ -55,24 +54,22 @@ static void write_document(hd_page *page, const hd_launch_groups *groups)
     fprintf(page->out, "<script>\n%s</script>\n</html>\n", hd_page_js);
 }
 
-bool hd_report_html(const hd_sim *sim, const char *path, hd_error *err)
+static bool write_page(FILE *out, const hd_sim *sim)
 {
-    hd_page page = {
-        .sim = sim, .config = hd_sim_config(sim), .profiler = hd_sim_profiler(sim, err)};
-    hd_output output;
-    if (!page.profiler || !hd_output_open(&output, path, err))
-        return false;
-    page.out = output.file;
+    hd_page page = {.out = out,
+                    .sim = sim,
+                    .config = hd_sim_config(sim),
+                    .profiler = hd_sim_profiler(sim, NULL)};
     hd_arena arena = {0};
     hd_launch_groups groups;
     page.failed = !hd_group_launches(sim, &arena, &groups);
-    locale_t before = hd_c_locale_enter();
     if (!page.failed)
         write_document(&page, &groups);
-    hd_c_locale_leave(before);
     hd_arena_release(&arena);
-    if (!page.failed)
-        return hd_output_commit(&output, err);
-    hd_output_discard(&output);
-    return hd_out_of_memory(err);
+    return !page.failed;
+}
+
+bool hd_report_html(const hd_sim *sim, const char *path, hd_error *err)
+{
+    return hd_sim_profiler(sim, err) && hd_write_report(sim, path, write_page, err);
 }

@@ -15,11 +15,6 @@ typedef struct {
     bool failed; /* for lack of memory */
 } hd_page;
 
-static inline const char *hd_plural(uint64_t count, const char *ending)
-{
-    return count == 1 ? "" : ending;
-}
-
 /* overview.c: the run, and a table of its kernels. The first `sections` link to theirs. */
 void hd_page_overview(hd_page *page, const hd_launch_groups *groups, size_t sections);
 

@@ -118,6 +118,26 @@ static void random_gpus_have_one_answer_each(void **state)
     }
 }
 
+static void round_upwards(void *unused)
+{
+    (void)unused;
+    fesetround(FE_UPWARD);
+}
+
+static void a_host_functions_rounding_mode_changes_nothing(void **state)
+{
+    (void)state;
+    rig r;
+    rig_open(&r, "gpu.cus=1", (hd_host_options){0});
+    assert_true(hd_stream_call(r.stream, round_upwards, NULL, NULL));
+    rig_run(&r,
+            "cvt.rn.f32.u32 f0, tid; fma.rn.f32 f0, f0, 0f30000000, 0f3F800000;"
+            "st.global.f32 [mine], f0;",
+            1, 2);
+    assert_int_equal(r.words[1], 0x3F800000); /* 1 + 2^-31, to the nearest */
+    rig_close(&r);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -125,6 +145,7 @@ int main(void)
         cmocka_unit_test(a_trace_is_one_text_and_changes_nothing),
         cmocka_unit_test(the_callers_rounding_mode_changes_nothing_and_is_kept),
         cmocka_unit_test(random_gpus_have_one_answer_each),
+        cmocka_unit_test(a_host_functions_rounding_mode_changes_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/bits.h"
+#include "engine/profiler.h"
 #include "engine/rig.h"
 #include "heddle/focus.h"
 
@@ -145,6 +146,9 @@ static hd_totals run_laps(hd_focus focus, const uint32_t laps[2], unsigned strea
     *timed = 0;
     for (unsigned i = 0; i < LAUNCHES; i++)
         *timed += hd_sim_result(r.sim, i)->timing == HD_TIMED;
+    for (unsigned i = 0; i + stream_count < LAUNCHES; i++) /* however estimates were revised */
+        assert_true(hd_profile_launch_end(r.sim, i) <=
+                    hd_sim_result(r.sim, i + stream_count)->start_cycle);
     hd_totals totals = hd_sim_totals(r.sim);
     rig_close(&r);
     return totals;
@@ -153,8 +157,9 @@ static hd_totals run_laps(hd_focus focus, const uint32_t laps[2], unsigned strea
 static void sampling_follows_a_change_of_work_and_overlapping_streams(void **state)
 {
     (void)state;
-    for (unsigned streams = 1; streams <= 2; streams++) {
-        const uint32_t laps[] = {3, streams == 1 ? 12 : 3};
+    static const uint32_t cases[][3] = {{3, 12, 1}, {12, 3, 1}, {3, 3, 2}}; /* laps; streams */
+    for (size_t i = 0; i < HD_COUNT_OF(cases); i++) {
+        const uint32_t *laps = cases[i], streams = cases[i][2];
         uint64_t timed = 0;
         hd_totals full = run_laps((hd_focus){0}, laps, streams, &timed);
         hd_totals sampled = run_laps((hd_focus){.sample_interval = 512}, laps, streams, &timed);

@@ -1,6 +1,7 @@
 /* The table of launches. */
 #include "unit.h"
 
+#include <fenv.h>
 #include <stdio.h>
 
 #include "fake_sim.h"
@@ -41,11 +42,22 @@ static void rates_follow_from_the_counts_and_are_empty_for_an_untimed_launch(voi
     assert_contains(table, ",0,7,9,,,,");
 }
 
+static void the_callers_rounding_mode_changes_no_figure_and_is_kept(void **state)
+{
+    fake_launch(*state, "k", 3000, 1000);
+    fesetround(FE_UPWARD);
+    const char *table = table_of(*state);
+    assert_int_equal(fegetround(), FE_UPWARD);
+    fesetround(FE_TONEAREST);
+    assert_contains(table, ",3e-06,0.333333,");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         WITH_SIM(a_name_that_looks_like_a_formula_stays_text),
         WITH_SIM(rates_follow_from_the_counts_and_are_empty_for_an_untimed_launch),
+        WITH_SIM(the_callers_rounding_mode_changes_no_figure_and_is_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,35 @@
+/* conventions.h: Heddle runs on the program's threads, whose rounding mode, floating-point traps
+ * and locale must not decide a result or how it is written. */
+#pragma once
+
+#include <fenv.h>
+#include <locale.h>
+
+/* Returns what to give fesetenv afterwards. */
+static inline fenv_t hd_enter_default_arithmetic(void)
+{
+    fenv_t callers;
+    fegetenv(&callers);
+    fesetenv(FE_DFL_ENV);
+    return callers;
+}
+
+typedef struct {
+    fenv_t arithmetic;
+    locale_t locale;
+} hd_conventions;
+
+/* For writing numbers: gives this thread the default arithmetic and the C locale. Returns the
+ * caller's, for hd_leave_conventions. */
+static inline hd_conventions hd_enter_conventions(void)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    return (hd_conventions){hd_enter_default_arithmetic(), plain ? uselocale(plain) : plain};
+}
+
+static inline void hd_leave_conventions(const hd_conventions *callers)
+{
+    if (callers->locale)
+        freelocale(uselocale(callers->locale));
+    fesetenv(&callers->arithmetic);
+}

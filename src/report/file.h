@@ -1,0 +1,12 @@
+/* file.h: a report's file, which appears whole or not at all, and is the same whatever the
+ * program's locale and rounding mode. */
+#pragma once
+
+#include <stdio.h>
+
+#include "heddle/heddle.h"
+
+/* Returns false on no memory. A failed write shows in the stream's error flag. */
+typedef bool hd_report_writer(FILE *out, const hd_sim *sim);
+
+bool hd_write_report(const hd_sim *sim, const char *path, hd_report_writer *write, hd_error *err);
