@@ -27,8 +27,12 @@ bool hd_add_plugin(hd_arguments *arguments, const hd_flag *self, const char *val
 /* Lists the options and counters of each --plugin. */
 bool hd_arguments_plugin_help(const hd_arguments *arguments, FILE *out, hd_error *err);
 
-/* Refuses an output that would replace another, the config file, or the first operand: a program,
- * or else a recording. */
+/* Refuses a file that would replace another of them, the config file, a plug-in, or the first
+ * operand: a program, or else a recording. A file that is NULL or empty is not written. */
+bool hd_check_outputs(const hd_arguments *arguments, bool takes_program, const char *const *files,
+                      size_t count, hd_error *err);
+
+/* The same for the files of hd_output_options. */
 bool hd_arguments_check_outputs(const hd_arguments *arguments, bool takes_program, hd_error *err);
 
 /* Whether both paths lead to one regular file. */

@@ -128,28 +128,59 @@ bool hd_is_same_file(const char *one, const char *other)
            a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-static bool would_replace(const char *output, const char *other)
+/* Whether two paths, which need not exist, have one name in one folder. */
+static bool is_same_place(const char *one, const char *other)
 {
-    if (!output[0] || !other || hd_is_stream_path(output))
-        return false;
-    return access(output, F_OK) == 0 ? hd_is_same_file(output, other) : strcmp(output, other) == 0;
+    const char *paths[] = {one, other};
+    struct stat folders[2];
+    for (size_t i = 0; i < HD_COUNT_OF(paths); i++) {
+        char folder[PATH_MAX];
+        snprintf(folder, sizeof folder, "%.*s.", (int)(basename(paths[i]) - paths[i]), paths[i]);
+        if (stat(folder, &folders[i]) != 0)
+            return false;
+    }
+    return strcmp(basename(one), basename(other)) == 0 && folders[0].st_dev == folders[1].st_dev &&
+           folders[0].st_ino == folders[1].st_ino;
 }
 
-bool hd_arguments_check_outputs(const hd_arguments *arguments, bool takes_program, hd_error *err)
+static bool would_replace(const char *output, const char *other)
 {
+    if (!output || !output[0] || !other || hd_is_stream_path(output))
+        return false;
+    return access(output, F_OK) == 0 ? hd_is_same_file(output, other)
+                                     : is_same_place(output, other);
+}
+
+static bool replaces_input(const hd_arguments *arguments, bool takes_program, const char *output)
+{
+    for (size_t i = 0; i < arguments->plugins.count; i++)
+        if (would_replace(output, arguments->plugins.paths[i]))
+            return true;
     /* A bare name is a preset's, or that of a program on PATH. */
-    const char *gpu = arguments->gpu && strpbrk(arguments->gpu, "/.") ? arguments->gpu : NULL;
-    const char *operand = arguments->operands[0];
-    if (takes_program && operand && !strchr(operand, '/'))
-        operand = NULL;
-    const char *const files[] = {HD_OUTPUT_FILES(arguments->settings)};
-    for (size_t i = 0; i < HD_COUNT_OF(files); i++) {
-        bool renews_recording = !takes_program && files[i] == arguments->settings.record;
-        if (would_replace(files[i], gpu) || (!renews_recording && would_replace(files[i], operand)))
+    const char *gpu = arguments->gpu, *operand = arguments->operands[0];
+    if (gpu && strpbrk(gpu, "/.") && would_replace(output, gpu))
+        return true;
+    if (takes_program)
+        return operand && strchr(operand, '/') && would_replace(output, operand);
+    bool renews_recording = output == arguments->settings.record;
+    return !renews_recording && would_replace(output, operand);
+}
+
+bool hd_check_outputs(const hd_arguments *arguments, bool takes_program, const char *const *files,
+                      size_t count, hd_error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (replaces_input(arguments, takes_program, files[i]))
             return hd_fail(err, HD_ERR_ARGUMENT, "%s is an input; write to another file", files[i]);
         for (size_t earlier = 0; earlier < i; earlier++)
             if (would_replace(files[i], files[earlier]))
                 return hd_fail(err, HD_ERR_ARGUMENT, "%s is named for two outputs", files[i]);
     }
     return true;
+}
+
+bool hd_arguments_check_outputs(const hd_arguments *arguments, bool takes_program, hd_error *err)
+{
+    const char *const files[] = {HD_OUTPUT_FILES(arguments->settings)};
+    return hd_check_outputs(arguments, takes_program, files, HD_COUNT_OF(files), err);
 }

@@ -75,7 +75,12 @@ def test_bad_command_line_is_refused(words, message):
         ("run --gpu ./mine --record mine true", "mine is an input"),
         ("run --json mine --csv ./mine true", "mine is named for two outputs"),
         ("demo --json /dev/shm/heddle-new --csv /dev/shm/heddle-new", "for two outputs"),
-        ("demo --html new --timeline new", "new is named for two outputs"),
+        ("demo --html new --timeline ./new", "new is named for two outputs"),
+        ("demo --plugin mine --json mine", "mine is an input"),
+        ("scale --recording mine --csv mine", "mine is an input"),
+        ("scale --plot mine -- ./mine", "mine is an input"),
+        ("scale --gpu ./mine --csv mine true", "mine is an input"),
+        ("scale --csv new --plot ./new true", "new is named for two outputs"),
     ],
 )
 def test_an_output_replaces_no_input_and_no_other_output(tmp_path, words, message):

@@ -273,6 +273,9 @@ static int scale(const hd_arguments *arguments)
         passed.operand_count = 1;
     }
     hd_scale_workload workload = {&passed, OWN->recording != NULL};
+    const char *const outputs[] = {OWN->csv, OWN->plot};
+    if (!hd_check_outputs(&passed, !workload.is_recording, outputs, HD_COUNT_OF(outputs), &err))
+        return hd_command_failed(&err);
     hd_config *config = config_of(workload, &err);
     if (!config)
         return hd_command_failed(&err);
