@@ -1,5 +1,4 @@
-/* textures.c: arrays and texture objects, whose formats and descriptors differ from the runtime's.
- */
+/* textures.c: arrays and texture objects, whose descriptors differ from the runtime's. */
 #include <string.h>
 
 #include "base/bits.h"

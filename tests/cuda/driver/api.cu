@@ -288,6 +288,15 @@ static void graphs(CUfunction scale) {
     OK(cuGraphMemcpyNodeGetParams(copy, &read_box));
     IS(read_kernel.func == scale && *(u32 *)read_kernel.kernelParams[0] == 9, true);
     IS(read_box.dstDevice == second && read_box.WidthInBytes == 4 * N, true);
+    CUgraphNode twin;
+    CUkernelNodeAttrValue urgent = {}, copied = {};
+    urgent.priority = -1;
+    OK(cuGraphAddKernelNode(&twin, graph, nullptr, 0, &kernel));
+    OK(cuGraphKernelNodeSetAttribute(launch, CU_KERNEL_NODE_ATTRIBUTE_PRIORITY, &urgent));
+    OK(cuGraphKernelNodeCopyAttributes(twin, launch));
+    OK(cuGraphKernelNodeGetAttribute(twin, CU_KERNEL_NODE_ATTRIBUTE_PRIORITY, &copied));
+    IS(copied.priority == -1, true);
+    OK(cuGraphDestroyNode(twin));
     OK(cuGraphInstantiate(&exec, graph, 0));
     packed.factor = 10;
     OK(cuGraphExecKernelNodeSetParams(exec, launch, &kernel));
