@@ -97,6 +97,7 @@ static void the_alu_pipe_blocks_nothing_but_counts_as_busy(void **state)
 #define LOCAL_LOAD "ld.volatile.shared.u32 r3, [tile];"
 #define LOCAL_STORE "st.volatile.shared.u32 [tile], tid;"
 
+/* A whole number of cycles but for the kernel's end, which is scheduled among the last lines. */
 static double cost_per_wave(const char *line)
 {
     return rig_cost_of(QUICK_MEMORY " cu.memory_order=free", "", line, THREADS) / WAVES;

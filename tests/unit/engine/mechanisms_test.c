@@ -177,7 +177,9 @@ static uint32_t adding_beside(unsigned divider)
 static void no_scheduler_holds_a_shared_f64_pipe_with_other_ops(void **state)
 {
     (void)state;
-    assert_int_equal(adding_beside(0), adding_beside(2));
+    uint32_t cycles = adding_beside(0);
+    assert_true(cycles >= 200 * 8); /* each lap waits for the last one's sum */
+    assert_int_equal(adding_beside(2), cycles);
 }
 
 int main(void)

@@ -46,7 +46,7 @@ static void loads_take_the_latency_of_the_level_that_has_the_data(void **state)
                        1 + 3 * 40 + 5 + 3, 0);
 }
 
-static void each_way_of_a_bank_conflict_adds_a_pass(void **state)
+static void each_way_of_a_bank_conflict_adds_two_cycles(void **state)
 {
     (void)state;
     for (int ways = 1; ways <= 32; ways *= 2) {
@@ -134,7 +134,7 @@ int main(void)
         cmocka_unit_test(a_pipe_takes_an_op_each_interval_and_each_scheduler_has_one),
         cmocka_unit_test(different_pipes_overlap),
         cmocka_unit_test(loads_take_the_latency_of_the_level_that_has_the_data),
-        cmocka_unit_test(each_way_of_a_bank_conflict_adds_a_pass),
+        cmocka_unit_test(each_way_of_a_bank_conflict_adds_two_cycles),
         cmocka_unit_test(credits_limit_the_requests_in_flight),
         cmocka_unit_test(waves_that_miss_on_one_line_share_a_request),
         cmocka_unit_test(every_cycle_of_a_wave_is_an_issue_or_one_stall),
