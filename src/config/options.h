@@ -166,7 +166,7 @@ typedef enum { HD_REFRESH_OFF, HD_REFRESH_PER_BANK, HD_REFRESH_ALL_BANKS } hd_re
     NUMBER(l2, read_bytes,          56,    1, 128,    "Data that a slice reads in a cycle") \
     NUMBER(l2, write_bytes,         35,    1, 128,    "Data that it writes in a cycle instead") \
     NUMBER(l2, far_latency,         0,     0, 10000,  "Above 0, the L2 is two partitions, each near half of the CUs. Reaching the other one adds this, and leaves a copy in the near one") \
-    NUMBER(l2, atomic_latency,      30,    0, 10000,  "What an atomic adds to that") \
+    NUMBER(l2, atomic_latency,      30,    0, 10000,  "What an atomic adds to l2.latency") \
     NUMBER(l2, atomic_interval,     3,     1, 1000,   "Cycles for each update of the same address") \
     CHOICE(l2, copies,              HD_COPIES_WARM, "bypass|warm", "Whether copies and fills leave what they write in the L2") \
     CHOICE(l2, flush,               HD_FLUSH_NEVER, "never|launch", "Whether the L2 is emptied, as by a profiler, when a kernel starts with no other running") \

@@ -111,7 +111,7 @@ typedef enum { HD_KIND_ALU, HD_KIND_MEMORY, HD_KIND_CONTROL, HD_KIND_WARP } hd_o
 
 typedef struct {
     const char *name, *signature;
-    hd_op_kind kind; /* which of the four tables it is in */
+    hd_op_kind kind; /* by the list that it is in; see ops.c */
     hd_unit unit;
     hd_timing timing;
     hd_operands_kind operands;

@@ -72,6 +72,7 @@ hd_operand hd_write_part(hd_builder *b, const hd_ptx_operand *part, hd_ptx_type 
 
 hd_operand hd_temporary(hd_builder *b, hd_class class);
 hd_operand hd_literal(hd_builder *b, hd_class class, uint64_t bits);
+hd_operand hd_word(hd_builder *b, uint32_t bits); /* a literal of that class */
 bool hd_is_literal(const hd_builder *b, hd_operand operand, uint64_t *bits);
 /* The carry flag of add.cc and its kin: a predicate. */
 hd_operand hd_carry_source(hd_builder *b);

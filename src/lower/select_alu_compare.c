@@ -143,8 +143,8 @@ void hd_select_set(hd_builder *b, int variant)
     hd_ptx_type type = hd_take_type(b, sources_of_set(to));
     comparison c = read_comparison(b, type);
     bool is_pair = hd_type_in(type, HD_HALF_PAIRS);
-    hd_operand yes = hd_literal(b, HD_CLASS_WORD, truth(to, is_pair));
-    hd_operand no = hd_literal(b, HD_CLASS_WORD, 0);
+    hd_operand yes = hd_word(b, truth(to, is_pair));
+    hd_operand no = hd_word(b, 0);
 
     hd_operand value = choose(b, &c, yes, no);
     if (is_pair) {
@@ -165,7 +165,7 @@ void hd_select_slct(hd_builder *b, int variant)
     comparison c = comparison_of(tested, HD_CMP_GE);
     c.mods.flush = tested == HD_PTX_F32 && hd_take(b, "ftz");
     c.x = hd_source(b, 3, tested);
-    c.y = hd_literal(b, HD_CLASS_WORD, 0);
+    c.y = hd_word(b, 0);
     hd_operand value = choose(b, &c, if_true, if_false);
     hd_move(b, hd_result(b, 0, type), value);
 }
@@ -198,7 +198,7 @@ void hd_select_lop3(hd_builder *b, int variant)
     hd_move(b, hd_result(b, 0, type), c.x);
     hd_operand second = hd_second_result(b, 0);
     if (second.kind != HD_OPERAND_NONE) {
-        c.y = hd_literal(b, HD_CLASS_WORD, 0);
+        c.y = hd_word(b, 0);
         read_combination(b, &c, 5);
         emit_comparison(b, second, &c);
     }

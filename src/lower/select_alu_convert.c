@@ -99,7 +99,7 @@ static hd_operand convert(hd_builder *b, hd_opcode code, hd_mods mods, hd_ptx_ty
         hd_operand low = hd_source(b, 2, from);
         return HD_COMPUTE(b, code, mods, value, low);
     }
-    hd_operand low = f16_to_f32(b, value), sixteen = hd_literal(b, HD_CLASS_WORD, 16);
+    hd_operand low = f16_to_f32(b, value), sixteen = hd_word(b, 16);
     hd_operand high =
         f16_to_f32(b, HD_COMPUTE(b, HD_OP_SHR, hd_typed(HD_TYPE_U32), value, sixteen));
     return HD_COMPUTE(b, code, mods, high, low);
@@ -117,8 +117,7 @@ static void select_pack(hd_builder *b)
 
     hd_operand high = hd_source(b, 1, type);
     hd_operand low = hd_source(b, 2, type);
-    hd_operand rest = mods.variant == 16 ? hd_literal(b, HD_CLASS_WORD, 0)
-                                         : hd_source(b, 3, hd_take_type(b, T(B32)));
+    hd_operand rest = mods.variant == 16 ? hd_word(b, 0) : hd_source(b, 3, hd_take_type(b, T(B32)));
     HD_EMIT(b, HD_OP_I2I_PACK, mods, hd_result(b, 0, HD_PTX_U32), high, low, rest);
 }
 

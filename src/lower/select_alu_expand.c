@@ -1,11 +1,6 @@
 /* select_alu_expand.c: the arithmetic of sm_90 and later that takes several ops here. */
 #include "lower/select_alu.h"
 
-static hd_operand word(hd_builder *b, uint32_t bits)
-{
-    return hd_literal(b, HD_CLASS_WORD, bits);
-}
-
 static hd_operand on_halves(hd_builder *b, hd_ptx_type type, hd_video operation, hd_operand x,
                             hd_operand y)
 {
@@ -13,8 +8,8 @@ static hd_operand on_halves(hd_builder *b, hd_ptx_type type, hd_video operation,
     hd_mods mods = hd_typed(is_signed ? HD_TYPE_S16 : HD_TYPE_U16);
     mods.from = mods.type;
     mods.variant = (uint8_t)(operation | (is_signed ? HD_VIDEO_SIGNED_B : 0));
-    hd_operand rest = word(b, 0);
-    return HD_COMPUTE(b, HD_OP_VIDEO, mods, x, y, rest, word(b, UINT32_MAX));
+    hd_operand rest = hd_word(b, 0);
+    return HD_COMPUTE(b, HD_OP_VIDEO, mods, x, y, rest, hd_word(b, UINT32_MAX));
 }
 
 void hd_expand_short_pair(hd_builder *b, const hd_arithmetic *a)
@@ -23,7 +18,7 @@ void hd_expand_short_pair(hd_builder *b, const hd_arithmetic *a)
         [HD_OP_IADD] = HD_VIDEO_ADD, [HD_OP_IMIN] = HD_VIDEO_MIN, [HD_OP_IMAX] = HD_VIDEO_MAX};
     hd_operand value = on_halves(b, a->type, operations[a->code], a->sources[0], a->sources[1]);
     if (a->written & HD_MOD(RELU))
-        value = on_halves(b, a->type, HD_VIDEO_MAX, value, word(b, 0));
+        value = on_halves(b, a->type, HD_VIDEO_MAX, value, hd_word(b, 0));
     hd_move(b, a->result, value);
 }
 
@@ -31,7 +26,7 @@ void hd_expand_relu(hd_builder *b, const hd_arithmetic *a)
 {
     hd_mods mods = hd_typed(HD_TYPE_S32);
     hd_operand value = hd_compute(b, a->code, mods, a->sources, a->count);
-    HD_EMIT(b, HD_OP_IMAX, mods, a->result, value, word(b, 0));
+    HD_EMIT(b, HD_OP_IMAX, mods, a->result, value, hd_word(b, 0));
 }
 
 void hd_expand_float_pair(hd_builder *b, const hd_arithmetic *a)

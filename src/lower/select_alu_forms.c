@@ -277,7 +277,7 @@ static hd_operand read_source(reading *r, char letter, size_t position)
     if (letter == 'y')
         r->mods.from = (uint8_t)hd_machine_type(hd_take_type(b, HD_INT32));
     if (letter == 'h')
-        return HD_COMPUTE(b, HD_OP_SHL, HD_PLAIN, value, hd_literal(b, HD_CLASS_WORD, 16));
+        return HD_COMPUTE(b, HD_OP_SHL, HD_PLAIN, value, hd_word(b, 16));
     if (letter != 'x')
         return value;
     r->mods.type = hd_ptx_type_table[r->type].kind == HD_PTX_SIGNED ? HD_TYPE_S32 : HD_TYPE_U32;

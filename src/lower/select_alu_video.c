@@ -2,11 +2,6 @@
  * have 33-bit sources, and are expanded into 64-bit arithmetic, as ptxas expands them. */
 #include "lower/select_alu.h"
 
-static hd_operand word(hd_builder *b, uint32_t value)
-{
-    return hd_literal(b, HD_CLASS_WORD, value);
-}
-
 static hd_operand long_literal(hd_builder *b, int64_t value)
 {
     return hd_literal(b, HD_CLASS_DOUBLE, (uint64_t)value);
@@ -76,7 +71,7 @@ static hd_operand gather(hd_builder *b, uint32_t index, unsigned bits, const hd_
     for (unsigned i = 0; i < chosen.count; i++)
         bytes = bits == 8 ? bytes << 4 | chosen.elements[i]
                           : bytes << 8 | (0x10U + 0x22U * chosen.elements[i]);
-    return HD_COMPUTE(b, HD_OP_PRMT, HD_PLAIN, pair[0], pair[1], word(b, bytes));
+    return HD_COMPUTE(b, HD_OP_PRMT, HD_PLAIN, pair[0], pair[1], hd_word(b, bytes));
 }
 
 static uint32_t read_mask(hd_builder *b, unsigned bits)
@@ -108,7 +103,7 @@ static void select_packed(hd_builder *b, int operation, unsigned bits)
     hd_operand x = gather(b, 1, bits, pair);
     hd_operand y = gather(b, 2, bits, pair);
     hd_operand rest = hd_source(b, 3, HD_PTX_B32);
-    hd_operand mask = word(b, read_mask(b, bits));
+    hd_operand mask = hd_word(b, read_mask(b, bits));
     write_register(b, HD_COMPUTE(b, HD_OP_VIDEO, mods, x, y, rest, mask));
 }
 
@@ -137,7 +132,7 @@ static hd_operand read_scalar(hd_builder *b, uint32_t index, bool is_signed)
     hd_operand value = read_register(b, index);
     if (chosen.elements[0])
         value = HD_COMPUTE(b, HD_OP_SHR, hd_typed(HD_TYPE_U32), value,
-                           word(b, chosen.bits * chosen.elements[0]));
+                           hd_word(b, chosen.bits * chosen.elements[0]));
     hd_mods mods = {.type = HD_TYPE_S64, .from = (uint8_t)integer_type(chosen.bits, is_signed)};
     return HD_COMPUTE(b, HD_OP_I2I, mods, value);
 }
@@ -159,15 +154,15 @@ static hd_operand shift(hd_builder *b, bool left, hd_operand value, hd_operand c
     static const char *const limits[] = {"wrap", "clamp"};
     count = HD_COMPUTE(b, HD_OP_LOW, HD_PLAIN, count);
     if (HD_NEED_ANY(b, limits, ".clamp or .wrap"))
-        count = HD_COMPUTE(b, HD_OP_IMIN, hd_typed(HD_TYPE_U32), count, word(b, 32));
+        count = HD_COMPUTE(b, HD_OP_IMIN, hd_typed(HD_TYPE_U32), count, hd_word(b, 32));
     else
-        count = HD_COMPUTE(b, HD_OP_AND, HD_PLAIN, count, word(b, 31));
+        count = HD_COMPUTE(b, HD_OP_AND, HD_PLAIN, count, hd_word(b, 31));
     if (!left)
         return signed_op(b, HD_OP_SHR64, value, count);
     /* The intermediate result has 34 bits. */
     value = signed_op(b, HD_OP_SHL64, value, count);
-    hd_operand zero = word(b, 0);
-    return HD_COMPUTE(b, HD_OP_BFE, hd_typed(HD_TYPE_S64), value, zero, word(b, 34));
+    hd_operand zero = hd_word(b, 0);
+    return HD_COMPUTE(b, HD_OP_BFE, hd_typed(HD_TYPE_S64), value, zero, hd_word(b, 34));
 }
 
 static hd_operand primary_operation(hd_builder *b, int operation, hd_operand x, hd_operand y)
@@ -212,9 +207,9 @@ void hd_select_video(hd_builder *b, int variant)
     value = HD_COMPUTE(b, HD_OP_LOW, HD_PLAIN, value);
     if (merged.count) {
         hd_operand rest = hd_source(b, 3, HD_PTX_B32);
-        hd_operand position = word(b, merged.bits * merged.elements[0]);
+        hd_operand position = hd_word(b, merged.bits * merged.elements[0]);
         value = HD_COMPUTE(b, HD_OP_BFI, hd_typed(HD_TYPE_U32), value, rest, position,
-                           word(b, merged.bits));
+                           hd_word(b, merged.bits));
     }
     write_register(b, value);
 }
@@ -248,7 +243,7 @@ void hd_select_vmad(hd_builder *b, int variant)
 
     int scale = HD_TAKE_ANY(b, scales);
     if (scale >= 0)
-        value = signed_op(b, HD_OP_SHR64, value, word(b, (uint32_t)scale));
+        value = signed_op(b, HD_OP_SHR64, value, hd_word(b, (uint32_t)scale));
     if (saturates)
         value = clamp(b, value, 32, is_signed);
     value = HD_COMPUTE(b, HD_OP_LOW, HD_PLAIN, value);

@@ -42,7 +42,8 @@ static hd_ptx_space take_mbarrier_space(hd_builder *b)
 
 static mbarrier mbarrier_at(hd_builder *b, uint32_t index)
 {
-    hd_address address = hd_read_address(b, hd_bracketed(b, index), take_mbarrier_space(b));
+    hd_ptx_space space = take_mbarrier_space(b);
+    hd_address address = hd_read_address(b, hd_bracketed(b, index), space);
     return (mbarrier){address.space, hd_add_constant(b, address.base, address.offset)};
 }
 
@@ -183,13 +184,11 @@ static hd_operand bytes_to_read(hd_builder *b, uint32_t index, uint32_t size)
 static void select_copy(hd_builder *b)
 {
     static const char *const levels[] = {"ca", "cg"};
-    static const char *const prefetches[] = {"L2::64B", "L2::128B", "L2::256B"};
     bool past_l1 = HD_NEED_ANY(b, levels, ".ca or .cg");
     if (!hd_take(b, "global") || hd_take_space(b) != HD_PTX_SHARED)
         hd_reject(b, "cp.async copies to .shared from .global");
-    HD_TAKE_ANY(b, prefetches);
     uint32_t operands = hd_operand_count(b);
-    if (hd_take(b, "L2::cache_hint") && operands > 3)
+    if (hd_take_cache_hints(b) && operands > 3)
         hd_source(b, --operands, HD_PTX_B64);
     uint64_t size = constant_operand(b, 2);
     if (size != 16 && (past_l1 || (size != 4 && size != 8)))

@@ -89,9 +89,7 @@ static int take_order(hd_builder *b, int allowed)
     return HD_TAKE_ANY(b, orders);
 }
 
-/* Eviction priorities, prefetch sizes and cache policies change no result, and are not modelled.
- * A policy is the operand at policy_index. */
-static void take_cache_hints(hd_builder *b, uint32_t policy_index)
+bool hd_take_cache_hints(hd_builder *b)
 {
     static const char *const hints[] = {"L1::evict_normal", "L1::evict_unchanged",
                                         "L1::evict_first",  "L1::evict_last",
@@ -101,8 +99,7 @@ static void take_cache_hints(hd_builder *b, uint32_t policy_index)
                                         "L2::256B"};
     while (HD_TAKE_ANY(b, hints) >= 0)
         continue;
-    if (hd_take(b, "L2::cache_hint"))
-        hd_source(b, policy_index, HD_PTX_B64);
+    return hd_take(b, "L2::cache_hint");
 }
 
 static access take_access(hd_builder *b, int allowed_order)
@@ -126,7 +123,8 @@ static access take_access(hd_builder *b, int allowed_order)
         hd_take(b, "weak");
     }
     a.notes = a.scope ? HD_NOTE_STRONG : 0;
-    take_cache_hints(b, 2);
+    if (hd_take_cache_hints(b))
+        hd_source(b, 2, HD_PTX_B64);
     return a;
 }
 
@@ -292,7 +290,8 @@ static void select_atomic(hd_builder *b, int has_result)
         hd_take(b, "noftz");
     bool swaps = mods.atomic == HD_ATOMIC_CAS;
     uint32_t first = has_result ? 1 : 0;
-    take_cache_hints(b, first + 2 + swaps);
+    if (hd_take_cache_hints(b))
+        hd_source(b, first + 2 + swaps, HD_PTX_B64);
 
     hd_address address = address_of(b, hd_bracketed(b, first), space);
     hd_opcode code = need_op(b, ops_of_space[address.space].atomic, address.space);

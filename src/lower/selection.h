@@ -77,7 +77,6 @@ void hd_branch_over_instruction(hd_builder *b);
 /* Writes a register at once, under the guard, where a result would wait. */
 void hd_assign(hd_builder *b, hd_operand reg, hd_operand value);
 
-hd_operand hd_word(hd_builder *b, uint32_t bits); /* a literal */
 hd_operand hd_widen(hd_builder *b, hd_operand word);
 hd_operand hd_add_constant(hd_builder *b, hd_operand value, uint64_t constant);
 hd_operand hd_aligned_up(hd_builder *b, hd_operand value, uint32_t alignment); /* of a word */
@@ -112,6 +111,9 @@ hd_operand hd_read_special(hd_builder *b, const hd_ptx_operand *name);
 
 hd_ptx_space hd_take_space(hd_builder *b);     /* generic if there is none */
 unsigned hd_take_vector_length(hd_builder *b); /* 1 if there is none */
+/* Eviction priorities and prefetch sizes, which change no result and are not modelled. Returns
+ * whether a cache policy is among the operands. */
+bool hd_take_cache_hints(hd_builder *b);
 /* The elements of an operand that must have that many. */
 const hd_ptx_operand *hd_elements(hd_builder *b, uint32_t index, unsigned length);
 extern const char *const hd_atomic_names[HD_ATOMIC_COUNT];

@@ -155,11 +155,6 @@ static hd_ptx_operand named_operand(parser *p)
     return binding.vector_length > 1 ? vector_register(p, named, binding.vector_length) : named;
 }
 
-static bool at_name(const hd_lexer *lex)
-{
-    return lex->token.kind == HD_TOKEN_NAME && !hd_text_is(lex->token.text, "WARP_SZ");
-}
-
 /* Whether "!" or "-" applies to a name here, and so does not begin a constant. */
 static bool at_negated_name(const hd_lexer *lex)
 {
@@ -168,7 +163,7 @@ static bool at_negated_name(const hd_lexer *lex)
     hd_lexer ahead = *lex;
     ahead.err = NULL;
     hd_lex_next(&ahead);
-    return at_name(&ahead);
+    return hd_ptx_at_name(&ahead);
 }
 
 static hd_ptx_operand operand(parser *p, bool in_call);
@@ -193,7 +188,7 @@ static hd_ptx_operand array_element(parser *p, hd_ptx_operand array)
 {
     size_t first = p->operands.count;
     push(p, array);
-    push(p, at_name(&p->lex) ? named_operand(p) : hd_ptx_parse_constant(&p->lex));
+    push(p, hd_ptx_at_name(&p->lex) ? named_operand(p) : hd_ptx_parse_constant(&p->lex));
     hd_lex_expect(&p->lex, ']');
     return gather(p, HD_PTX_ELEMENT, array.text, first);
 }
@@ -208,7 +203,7 @@ static hd_ptx_operand simple_operand(parser *p, bool in_call)
         return operand_list(p, HD_PTX_ADDRESS, text, ']', false);
     if (in_call && hd_lex_accept(lex, '('))
         return operand_list(p, HD_PTX_ARGUMENTS, text, ')', false);
-    if (at_name(lex)) {
+    if (hd_ptx_at_name(lex)) {
         hd_ptx_operand named = named_operand(p);
         return hd_lex_accept(lex, '[') ? array_element(p, named) : named;
     }

@@ -5,6 +5,12 @@
 #include "ptx/lexer.h"
 #include "ptx/module.h"
 
+/* Whether the token is a name, other than PTX's one named constant. */
+static inline bool hd_ptx_at_name(const hd_lexer *lex)
+{
+    return lex->token.kind == HD_TOKEN_NAME && !hd_text_is(lex->token.text, "WARP_SZ");
+}
+
 /* A constant expression, as an operand of one of the three literal kinds. */
 hd_ptx_operand hd_ptx_parse_constant(hd_lexer *lex);
 uint64_t hd_ptx_parse_integer(hd_lexer *lex);

@@ -31,11 +31,6 @@ static void put(initialiser *in, uint64_t offset, uint64_t bits)
     in->bytes.count = offset + size;
 }
 
-static bool at_symbol(const hd_lexer *lex)
-{
-    return lex->token.kind == HD_TOKEN_NAME && !hd_text_is(lex->token.text, "WARP_SZ");
-}
-
 /* "symbol" or "generic(symbol)", with an offset. */
 static void address(initialiser *in, uint64_t offset, uint8_t bytes, uint8_t shift)
 {
@@ -57,7 +52,7 @@ static void masked(initialiser *in, uint64_t offset, const hd_ptx_operand *mask)
     unsigned shift = mask->value ? hd_first_bit(mask->value) : 0;
     if (shift % 8 != 0 || mask->value >> shift != 0xff)
         hd_lex_fail(in->lex, mask->text.at, "a mask must pick one byte");
-    if (at_symbol(in->lex))
+    if (hd_ptx_at_name(in->lex))
         address(in, offset, 1, (uint8_t)shift);
     else
         put(in, offset, hd_ptx_parse_integer(in->lex) >> shift & 0xff);
@@ -67,7 +62,7 @@ static void masked(initialiser *in, uint64_t offset, const hd_ptx_operand *mask)
 static void scalar(initialiser *in, uint64_t offset)
 {
     hd_lexer *lex = in->lex;
-    if (at_symbol(lex)) {
+    if (hd_ptx_at_name(lex)) {
         address(in, offset, (uint8_t)hd_min(in->strides[in->dimensions], 8), 0);
         return;
     }
