@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from perf import programs
+from perf.table import print_row
 
 
 @dataclass(frozen=True)
@@ -78,15 +79,11 @@ def simulate(heddle: Path, options: list[str], program: Path, size: str) -> Coun
     return sums
 
 
-def print_row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
 def run_study(study: Study, heddle: Path, size: str) -> None:
     print_row("workload", "variant", "cycles", "speed-up", *study.counters)
     print_row("---", "---", *["---:"] * (2 + len(study.counters)))
     for workload in study.workloads:
-        program = programs.build([programs.ROOT / f"bench/{workload}.cu"])
+        program = programs.build_bench(workload)
         baseline = 0
         for name, settings in study.variants.items():
             options = ["--gpu", study.gpu, *(f"--set={key}={settings[key]}" for key in settings)]
@@ -100,12 +97,12 @@ def run_study(study: Study, heddle: Path, size: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev study", description=__doc__)
     parser.add_argument("name", choices=STUDIES)
-    parser.add_argument("--size", choices=("small", "medium", "large"), default="small")
-    parser.add_argument("--heddle", type=Path, default=programs.ROOT / "build/bin/heddle")
+    parser.add_argument("--size", choices=programs.SIZES, default="small")
+    parser.add_argument("--heddle", type=Path, default=programs.HEDDLE)
     arguments = parser.parse_args()
     try:
         run_study(STUDIES[arguments.name], arguments.heddle, arguments.size)
-    except programs.BuildError as error:
+    except (programs.BuildError, OSError) as error:
         sys.exit(f"study: {error}")
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from perf import modes, programs, scaling
 from perf.measure import Heddle, Job, Peer, RunError, Sample
-from perf.table import Column, render
+from perf.table import Column, ratios, render
 
 Contender = Heddle | Peer
 Results = Mapping[Contender, Sequence[Sample]]  # a sample for each job
@@ -32,12 +32,12 @@ def positive(text: str) -> int:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev perf", description=__doc__)
     add = parser.add_argument
-    add("--size", choices=("small", "medium", "large"), default="small")
+    add("--size", choices=programs.SIZES, default="small")
     add("--workloads", nargs="+", choices=programs.WORKLOADS, default=programs.WORKLOADS,
         metavar="NAME", help="default: all")
     add("--threads", nargs="+", type=positive, default=[1, 2], metavar="N", help="default: 1 2")
     add("--rounds", type=positive, default=5, metavar="N", help="default: 5")
-    add("--heddle", type=Path, default=programs.ROOT / "build/bin/heddle", metavar="PATH",
+    add("--heddle", type=Path, default=programs.HEDDLE, metavar="PATH",
         help="the build to measure; default: build/bin/heddle")
     add("--options", type=shlex.split, default=[], metavar="TEXT",
         help="more options for heddle run, as --options='--set cu.lanes=64'")
@@ -72,7 +72,7 @@ def read_peer_times(path: Path, names: Sequence[str]) -> list[float]:
 
 def build_jobs(names: Sequence[str], size: str) -> list[Job]:
     with ThreadPoolExecutor(4) as pool:
-        built = pool.map(programs.build, ([programs.ROOT / f"bench/{name}.cu"] for name in names))
+        built = pool.map(programs.build_bench, names)
         return [Job(name, program, size) for name, program in zip(names, built)]
 
 
@@ -110,10 +110,6 @@ def own_columns(samples: Sequence[Sample], instructions: bool) -> list[Column]:
     ]
 
 
-def ratio_column(heading: str, slow: Sequence[float], fast: Sequence[float]) -> Column:
-    return Column(heading, "{:,.3f}x", [a / b for a, b in zip(slow, fast)])
-
-
 def compare(arguments: argparse.Namespace) -> None:
     names = arguments.workloads
     options = tuple(arguments.options)
@@ -133,10 +129,10 @@ def compare(arguments: argparse.Namespace) -> None:
     costs = {contender: [s.cost for s in samples] for contender, samples in results.items()}
 
     columns = own_columns(results[base], arguments.instructions)
-    columns += [ratio_column(f"{team.threads} threads", costs[base], costs[team]) for team in teams]
-    columns += [ratio_column(title, costs[rival], costs[base]) for title, rival in rivals.items()]
+    columns += [ratios(f"{team.threads} threads", costs[base], costs[team], 3) for team in teams]
+    columns += [ratios(title, costs[rival], costs[base], 3) for title, rival in rivals.items()]
     if peer_times:
-        columns.append(ratio_column("vs table*", peer_times, costs[base]))
+        columns.append(ratios("vs table*", peer_times, costs[base], 3))
     print(f"size {arguments.size}, --threads {base.threads}, best of {arguments.rounds}")
     print(render(names, columns))
     if peer_times:

@@ -19,7 +19,7 @@ from typing import Any
 
 from perf import programs
 from perf.measure import RunError
-from perf.table import Column, render
+from perf.table import Column, ratios, render
 
 FASTER = {"functional": ["--mode", "functional"], "sampling": ["--sample"]}
 PATTERNS = "steady pair rare drift phases spikes random ring sweep streams".split()
@@ -36,12 +36,12 @@ def parse_arguments(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]
     add = parser.add_argument
     add("way", choices=FASTER)
     add("--only", nargs="+", metavar="NAME", help="workloads or patterns; default: all")
-    add("--size", default="medium", help="of the workloads; default: medium")
+    add("--size", choices=programs.SIZES, default="medium", help="of a workload; default: medium")
     add("--launches", default="2000", metavar="N", help="of a pattern; default: 2000")
     add("--threads", default="1", metavar="N", help="default: 1")
     add("--rounds", type=int, default=1, choices=range(1, 100), metavar="N", help="default: 1")
     add("--cpu-time", action="store_true", help="count CPU time, for a host that is busy")
-    add("--heddle", type=Path, default=programs.ROOT / "build/bin/heddle", metavar="PATH")
+    add("--heddle", type=Path, default=programs.HEDDLE, metavar="PATH")
     return parser.parse_known_args(words)
 
 
@@ -66,8 +66,8 @@ def run(arguments: argparse.Namespace, options: Sequence[str], program: Sequence
 
 def command_of(arguments: argparse.Namespace, name: str) -> list[str]:
     if arguments.way == "functional":
-        return [str(programs.build([programs.ROOT / f"bench/{name}.cu"])), arguments.size]
-    program = programs.build([programs.ROOT / "bench/repeated/launches.cu"])
+        return [str(programs.build_bench(name)), arguments.size]
+    program = programs.build_bench("repeated/launches")
     return [str(program), name, arguments.launches]
 
 
@@ -96,11 +96,9 @@ def compare(words: Sequence[str]) -> None:
         full.append(slow)
         fast.append(quick)
 
-    columns = [
-        Column("timing: seconds", "{:.3f}", [outcome.seconds for outcome in full]),
-        Column(f"{arguments.way}: seconds", "{:.3f}", [outcome.seconds for outcome in fast]),
-        Column("ratio", "{:.1f}x", [a.seconds / b.seconds for a, b in zip(full, fast)]),
-    ]
+    timed = Column("timing: seconds", "{:.3f}", [outcome.seconds for outcome in full])
+    faster = Column(f"{arguments.way}: seconds", "{:.3f}", [outcome.seconds for outcome in fast])
+    columns = [timed, faster, ratios("ratio", timed.values, faster.values, 1)]
     print(f"--threads {arguments.threads}, best of {arguments.rounds}")
     print(render(names, columns))
     if arguments.way == "sampling":

@@ -10,8 +10,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+HEDDLE = ROOT / "build/bin/heddle"
 CACHE = ROOT / "build" / "cuda"
 PLAIN_FLAGS = ("-O2", "-arch=sm_80")
+SIZES = ("small", "medium", "large")
 WORKLOADS = tuple(sorted(source.stem for source in (ROOT / "bench").glob("*.cu")))
 
 
@@ -59,3 +61,8 @@ def build(sources: Sequence[Path], flags: Sequence[str] = PLAIN_FLAGS) -> Path:
                 raise BuildError(f"{' '.join(command)}\n{result.stdout}{result.stderr}")
             partial.rename(program)
     return program
+
+
+def build_bench(name: str) -> Path:
+    """Returns the executable of bench/NAME.cu."""
+    return build([ROOT / f"bench/{name}.cu"])

@@ -20,7 +20,7 @@ from pathlib import Path
 
 from perf import programs
 from perf.measure import Heddle, Job, RunError
-from perf.table import Column, render
+from perf.table import Column, ratios, render
 
 Row = dict[str, str]
 MANY_THREADS = 16
@@ -55,10 +55,6 @@ class Request:
         return lambda job: Heddle(self.heddle, threads, self.options).measure(job).cost
 
 
-def ratios(heading: str, above: Sequence[float], below: Sequence[float]) -> Column:
-    return Column(heading, "{:.2f}x", [a / b for a, b in zip(above, below)])
-
-
 def threads(request: Request) -> str:
     tables = [request.scale(job, "--threads", f"2,{MANY_THREADS}") for job in request.jobs]
 
@@ -88,7 +84,7 @@ def threads(request: Request) -> str:
 def default(request: Request) -> str:
     jobs = list(request.jobs)
     if request.whole:
-        tiny = programs.build([programs.ROOT / "bench/repeated/tiny.cu"])
+        tiny = programs.build_bench("repeated/tiny")
         jobs += [Job(f"tiny {way}", tiny, way) for way in ("once", "queued", "synchronised")]
     times = [request.best_of(request.seconds(1), request.seconds(0), job=job) for job in jobs]
     single, automatic = zip(*times)
@@ -153,14 +149,14 @@ def compare(words: Sequence[str]) -> None:
     add = parser.add_argument
     add("measure", choices=MEASURES)
     add("--only", nargs="+", choices=programs.WORKLOADS, metavar="NAME", help="default: all")
-    add("--size", choices=("small", "medium", "large"),
+    add("--size", choices=programs.SIZES,
         help="default: medium, but small for `default`")
     add("--rounds", type=int, default=3, choices=range(1, 100), metavar="N", help="default: 3")
-    add("--heddle", type=Path, default=programs.ROOT / "build/bin/heddle", metavar="PATH")
+    add("--heddle", type=Path, default=programs.HEDDLE, metavar="PATH")
     arguments, options = parser.parse_known_args(words)
     chosen = arguments.size or ("small" if arguments.measure == "default" else "medium")
     jobs = [
-        Job(name, programs.build([programs.ROOT / f"bench/{name}.cu"]), chosen)
+        Job(name, programs.build_bench(name), chosen)
         for name in arguments.only or programs.WORKLOADS
     ]
     request = Request(

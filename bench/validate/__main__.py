@@ -11,6 +11,7 @@ from pathlib import Path
 from bench.validate import curves
 from bench.validate.micro import FIGURES, Failure, Figure, Runner, read_figures
 from perf import programs
+from perf.table import print_row
 
 OCCUPANCIES = (32, 64, 128, 256, 512, 1024)
 STRIDES = (1, 2, 3, 4, 8, 9, 16, 17, 32)
@@ -25,10 +26,6 @@ CURVES = {
     "launch": tuple(1 << power for power in range(12, 21, 2)),
     **{name: OCCUPANCIES for name in ("init", "read", "scale", "triad")},
 }
-
-
-def print_row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def write_whole(path: Path, text: str) -> None:
@@ -79,10 +76,12 @@ def run_microbenchmarks(arguments: argparse.Namespace) -> int:
             worst = max(worst, *errors)
             spread = f"mean error {sum(errors) / len(errors):.1f}%, worst {max(errors):.1f}%"
             lines.append(f"{gpu}: {len(errors)} figures, {spread}")
+    if arguments.max_error is not None and not lines:
+        raise Failure("--max-error has nothing to judge: these benchmarks have no figures")
     if arguments.curves:
         lines.append(f"The curves are in {arguments.curves}")
     print("", *lines, sep="\n")
-    return int(arguments.max_error is not None and worst > arguments.max_error)
+    return int(arguments.max_error is not None and not worst <= arguments.max_error)
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -98,7 +97,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--max-error", type=float, metavar="PERCENT", help="exit with 1 beyond this")
     add("--hardware", metavar="CSV", help="a table of programs' cycles on hardware")
     add("--results", metavar="FOLDER", help="the JSON files of the same programs")
-    add("--heddle", type=Path, default=programs.ROOT / "build/bin/heddle", metavar="PATH")
+    add("--heddle", type=Path, default=programs.HEDDLE, metavar="PATH")
     return parser
 
 

@@ -79,6 +79,10 @@ def test_validate_holds_a_gpu_to_its_owners_figures_and_draws_a_curve(tmp_path):
     chart = ElementTree.parse(tmp_path / "a&b-shared.svg")
     assert len(chart.findall("{*}circle")) == 1 and chart.find("{*}polyline") is not None
 
+    run = validate("--gpu", gpu, "--figures", figures, "--only", "int", "--max-error", 19,
+                   "--no-curves")
+    assert run.status == 2 and "nothing to judge" in run.stderr
+
     figures.write_text("gpu,benchmark,x,value\nv100,shared,1,19\nv100,shared,2,fast\n")
     run = validate("--figures", figures, "--no-curves")
     assert run.status == 2 and f"{figures}:3: " in run.stderr
