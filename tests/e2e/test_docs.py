@@ -25,6 +25,20 @@ def test_links_lead_somewhere():
     assert [link for link in links if not link.exists()] == []
 
 
+def test_links_name_headings_that_exist():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    links = [
+        (page.parent / (target or page.name), anchor)
+        for page in PAGES
+        for target, anchor in re.findall(r"\]\(([^):#]*)#([^)]+)\)", page.read_text())
+    ]
+    assert links
+    assert [(page, anchor) for page, anchor in links if anchor not in anchors(page)] == []
+
+
 def test_usage_lists_every_command_and_the_manual_names_every_flag():
     commands = re.findall(r"^  heddle (\w+)", heddle("--help").stdout, re.MULTILINE)
     helps = "".join(heddle(command, "--help").stdout for command in commands)

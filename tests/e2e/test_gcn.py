@@ -1,19 +1,18 @@
 """Programs on the gcn preset, and the traces and page counts that a user asks for."""
 
 import re
+from pathlib import Path
 
 import pytest
 
-from harness import ROOT, build, simulate
+from harness import build, simulate
 from perf.programs import WORKLOADS
+from test_programs import CASES, UNORDERED
 
 GCN = ["--gpu", "gcn"]
 NEEDS_MORE_LDS = "generic_pointers"
-UNORDERED = "streams_threads"  # its host threads race
 SOURCES = [f"bench/{name}.cu" for name in WORKLOADS] + [
-    f"tests/cuda/{source.name}"
-    for source in sorted((ROOT / "tests/cuda").glob("*.cu"))
-    if source.stem != NEEDS_MORE_LDS
+    f"tests/cuda/{name}.cu" for name in CASES if name != NEEDS_MORE_LDS
 ]
 HOSTS = (
     ["--threads", 1, "--window", 1, "--memory", "serial"],
@@ -25,7 +24,7 @@ RACES = "tests/cuda/races.cu"
 @pytest.mark.parametrize("source", SOURCES)
 def test_program_passes_with_one_digest(source):
     one, other = (simulate(build(source), options=[*GCN, *host]).passed() for host in HOSTS)
-    if UNORDERED not in source:
+    if Path(source).stem not in UNORDERED:
         assert (one.stdout, one.json["digest"]) == (other.stdout, other.json["digest"])
     for counters in (kernel["counters"] for kernel in one.json["kernels"] if kernel["finished"]):
         hits = (counters[f"tlb.{level}_hits"] for level in ("l1", "l2", "l3", "page_table"))

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from harness import HEDDLE, PLAIN_FLAGS, ROOT, build, execute, heddle, simulate
+from harness import HEDDLE, ROOT, build, execute, heddle, simulate
+from test_cli import host_side
 
 CONFIG = ROOT / "tests/unit/config/gpgpusim.config"
 THEIR_CONFIGS = sorted((ROOT.parent / "shared/gpgpusim-configs").glob("*.config"))
@@ -16,9 +17,7 @@ L1, L2 = "\tTotal_core_cache_stats_breakdown", "\tL2_cache_stats_breakdown"
 
 def launcher():
     """Makes a few launches, and links the runtime dynamically."""
-    sources = [f"tests/cuda/probes/{name}.cu" for name in ("host_side", "host_side_part")]
-    flags = [*PLAIN_FLAGS, "-lineinfo", "-cudart", "shared", "-rdc=true"]
-    return build(*sources, flags=flags), "linked"
+    return host_side(), "linked"
 
 
 def values(text, label):

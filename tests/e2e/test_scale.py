@@ -2,13 +2,13 @@
 
 import csv
 import os
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import build, heddle, simulate
 
-RECORDING = Path(__file__).parent.parent / "recordings/fence_last_block.rec"
+from harness import ROOT, build, heddle, simulate
+
+RECORDING = ROOT / "tests/recordings/fence_last_block.rec"
 PARTS = ("cus", "serial_stage", "slices", "waiting", "boundaries", "copies")
 
 
@@ -60,5 +60,4 @@ def test_digests_that_differ_fail(tmp_path):
     (["--", "false"], "ended with status 1"),
 ])
 def test_what_cannot_be_measured_is_refused(arguments, message):
-    run = heddle("scale", *arguments)
-    assert run.status == 125 and message in run.stderr and not run.stdout
+    assert heddle("scale", *arguments).refused(message).stdout == ""

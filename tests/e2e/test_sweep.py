@@ -52,8 +52,10 @@ def lines(path):
 
 
 def is_alive(pid):
-    status = Path(f"/proc/{pid}/status")
-    return status.exists() and "zombie" not in status.read_text()
+    try:
+        return "zombie" not in Path(f"/proc/{pid}/status").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return False
 
 
 @pytest.fixture(scope="module")
@@ -137,7 +139,7 @@ def test_killed_sweep_runs_only_what_is_missing(tmp_path):
     assert column(tmp_path, "status") == ["ok"] * 4
 
 
-def test_ctrl_c_stops_the_points_and_writes_the_table(tmp_path):
+def test_sigterm_stops_the_points_and_writes_the_table(tmp_path):
     log = tmp_path / "log"
     program = script(tmp_path / "program", f"sleep 300 & echo $! >> {log}; wait")
     with start(tmp_path, "--jobs", "1", *TWO, "--", program) as running:
@@ -175,19 +177,24 @@ def test_program_that_changes_during_the_sweep_gives_no_result(tmp_path):
     assert "has changed since the sweep began" in column(tmp_path, "note")[0]
 
 
-def test_failure_and_hang_lose_no_other_point(tmp_path):
+def test_failure_loses_no_other_point(tmp_path):
     (tmp_path / "s.ini").write_text(
         "[programs]\n"
         "a = sh -c 'echo begun; echo no input >&2; exit 3'\n"
         "b = sh -c 'echo begun; echo wrong sum; echo; exit 1'\n"
-        "c = sleep 300\n"
-        "d = true\n"
+        "c = true\n"
     )
-    assert sweep(tmp_path, "--file", "s.ini", "--timeout", "2").status == 1
-    assert column(tmp_path, "status") == ["failed", "failed", "timeout", "ok"]
-    assert column(tmp_path, "exit_status") == ["3", "1", "", "0"]
+    assert sweep(tmp_path, "--file", "s.ini").status == 1
+    assert column(tmp_path, "status") == ["failed", "failed", "ok"]
+    assert column(tmp_path, "exit_status") == ["3", "1", "0"]
     notes = [note.split(";")[0] for note in column(tmp_path, "note")]
     assert notes[:2] == ["no input", "wrong sum"]
+
+
+def test_point_that_hangs_makes_way_for_the_next(tmp_path):
+    """Both hang, since no point can be relied on to end within a timeout."""
+    assert sweep(tmp_path, "--jobs", "1", "--timeout", "1", *TWO, "--", "sleep", "300").status == 1
+    assert [(row["status"], row["exit_status"]) for row in table(tmp_path)] == [("timeout", "")] * 2
 
 
 def test_each_point_reads_the_folder_and_writes_its_own(tmp_path):
