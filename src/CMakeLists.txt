@@ -18,7 +18,7 @@ hd_layer(replay hd_engine PkgConfig::libzstd)
 hd_layer(report hd_engine PkgConfig::jansson)
 
 if(HEDDLE_SANITIZE)
-  foreach(layer base cu memory) # where the tests spend their time
+  foreach(layer base cu memory engine) # where the tests spend their time
     target_compile_options(hd_${layer} PRIVATE -O1)
   endforeach()
 endif()
