@@ -8,8 +8,8 @@
 #include "engine/state.h"
 #include "heddle/report.h"
 #include "lower/listing.h"
-#include "report/html/source_file.h"
 #include "report/names.h"
+#include "report/source_file.h"
 
 enum { OP_COLUMNS = 46, SHOWN_BYTES = 160 };
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/html/source_file.h"
+#include "report/source_file.h"
 
 enum { SOURCE_REACH = 8, LINES_BEFORE = 3, LINES_AFTER = 1, WHOLE_GAP = 16 };
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/excerpt.h"
-#include "report/html/source_file.h"
+#include "report/source_file.h"
 
 static void make_file(const char *path, const char *bytes, size_t count)
 {

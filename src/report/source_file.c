@@ -1,4 +1,4 @@
-#include "report/html/source_file.h"
+#include "report/source_file.h"
 
 #include <fcntl.h>
 #include <limits.h>
