@@ -71,6 +71,7 @@ def test_bad_command_line_is_refused(words, message):
     "words, message",
     [
         ("replay --json mine mine", "mine is an input"),
+        ("replay --checkpoint new --json new mine", "new is named for two outputs"),
         ("run --html mine -- ./mine", "mine is an input"),
         ("run --gpu ./mine --record mine true", "mine is an input"),
         ("run --json mine --csv ./mine true", "mine is named for two outputs"),

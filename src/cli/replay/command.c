@@ -93,6 +93,10 @@ static int play_and_report(hd_replay *replay, hd_sim *sim, const hd_recording *r
 static int replay_command(const hd_arguments *arguments)
 {
     hd_error err;
+    const hd_checkpoints *checkpoints = arguments->own;
+    const char *const outputs[] = {HD_OUTPUT_FILES(arguments->settings), checkpoints->path};
+    if (!hd_check_outputs(arguments, false, outputs, sizeof outputs / sizeof *outputs, &err))
+        return hd_command_failed(&err);
     hd_run_settings settings = arguments->settings;
     hd_replay_options options = {.printed = stdout,
                                  .record = settings.record[0] ? arguments->settings.record : NULL};
