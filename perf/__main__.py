@@ -45,6 +45,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--peer", metavar="COMMAND",
         help="another simulator to compare with. {name}, {size} and {program} are filled in, as "
         "in 'env -C DIR LD_LIBRARY_PATH=LIB ./{name} {size}'")
+    add("--peer-rounds", type=positive, metavar="N",
+        help="a slow peer takes part in only the first so many rounds; default: all")
     add("--peer-times", type=Path, metavar="CSV",
         help="a peer's earlier times at this size, in the columns program and cpu_seconds")
     add("--instructions", action="store_true",
@@ -76,7 +78,8 @@ def build_jobs(names: Sequence[str], size: str) -> list[Job]:
         return [Job(name, program, size) for name, program in zip(names, built)]
 
 
-def race(contenders: Sequence[Contender], jobs: Sequence[Job], rounds: int) -> Results:
+def race(contenders: Sequence[Contender], jobs: Sequence[Job], rounds: int,
+         peer_rounds: int) -> Results:
     """Keeps the least cost and the most memory. One build must give one digest for a job."""
     best: dict[tuple[Contender, Job], Sample] = {}
     digests: dict[tuple[Path, Job], str] = {}
@@ -84,6 +87,8 @@ def race(contenders: Sequence[Contender], jobs: Sequence[Job], rounds: int) -> R
         print(f"round {number} of {rounds}", file=sys.stderr)
         for job in jobs:
             for contender in contenders:
+                if isinstance(contender, Peer) and number > peer_rounds:
+                    continue
                 sample = contender.measure(job)
                 kept = best.setdefault((contender, job), sample)
                 kept.cost = min(kept.cost, sample.cost)
@@ -125,7 +130,8 @@ def compare(arguments: argparse.Namespace) -> None:
     peer_times = read_peer_times(arguments.peer_times, names) if arguments.peer_times else []
 
     jobs = build_jobs(names, arguments.size)
-    results = race([base, *teams, *rivals.values()], jobs, arguments.rounds)
+    peer_rounds = min(arguments.peer_rounds or arguments.rounds, arguments.rounds)
+    results = race([base, *teams, *rivals.values()], jobs, arguments.rounds, peer_rounds)
     costs = {contender: [s.cost for s in samples] for contender, samples in results.items()}
 
     columns = own_columns(results[base], arguments.instructions)
@@ -135,6 +141,8 @@ def compare(arguments: argparse.Namespace) -> None:
         columns.append(ratios("vs table*", peer_times, costs[base], 3))
     print(f"size {arguments.size}, --threads {base.threads}, best of {arguments.rounds}")
     print(render(names, columns))
+    if arguments.peer and peer_rounds < arguments.rounds:
+        print(f"the peer's times are the best of {peer_rounds}")
     if peer_times:
         print(f"* from {arguments.peer_times}: not measured in this run")
     if arguments.against:

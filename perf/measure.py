@@ -26,7 +26,8 @@ class Job:
 class Sample:
     cost: float  # wall-clock seconds, or host instructions under callgrind
     peak_mib: float
-    warp_instructions: int = 0  # these two are known only of Heddle
+    warp_instructions: int = 0  # these three are known only of Heddle
+    cycles: int = 0
     digest: str = ""
 
 
@@ -74,6 +75,7 @@ class Heddle:
             sample = run(command, Path(scratch))
             report = json.loads(report_path.read_text())
         sample.warp_instructions = report["total"]["warp_instructions"]
+        sample.cycles = report["total"]["cycles"]
         sample.digest = report["digest"]
         return sample
 

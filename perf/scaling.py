@@ -4,6 +4,7 @@ threads   two threads against one, and the projections for 2 and 16, from heddle
 default   the default threads against one, also on tiny kernels and short programs
 together  two simulations at once on the same two cores, against one after the other
 size      the cost of an instruction: large against medium, and 1,024 CUs against 80; memory
+chain     simulated cycles a second, for one warp with a chain of dependent FMAs
 """
 
 import argparse
@@ -140,7 +141,15 @@ def size(request: Request) -> str:
     return render([job.name for job in request.jobs], columns) + "\nThe simulation, on one thread."
 
 
-MEASURES = {measure.__name__: measure for measure in (threads, default, together, size)}
+def chain(request: Request) -> str:
+    job = Job("fma_chain", programs.build_bench("repeated/fma_chain"), "")
+    heddle = Heddle(request.heddle, 0, request.options)
+    samples = [heddle.measure(job) for _ in range(request.rounds)]
+    best = min(samples, key=lambda sample: sample.cost)
+    return f"{best.cycles / best.cost / 1e6:.0f} million cycles a second, for the whole process"
+
+
+MEASURES = {measure.__name__: measure for measure in (threads, default, together, size, chain)}
 
 
 def compare(words: Sequence[str]) -> None:

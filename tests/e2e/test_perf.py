@@ -41,3 +41,10 @@ def test_a_peer_that_does_not_pass_is_not_timed():
     run = perf("--peer", "echo {name} {size}")
     assert (run.status, run.stdout) == (1, "")
     assert "echo sgemm small did not pass" in run.stderr
+
+
+def test_a_slow_peer_can_sit_out_the_later_rounds(tmp_path):
+    peer = f"sh -c 'echo PASS | tee -a \"$0\"' '{tmp_path}/turns'"
+    run = perf("--threads", 1, "--rounds", 2, "--peer", peer, "--peer-rounds", 1)
+    assert "the peer's times are the best of 1" in run.stdout
+    assert (tmp_path / "turns").read_text() == "PASS\n"
