@@ -83,7 +83,8 @@ static void a_typeless_op_is_never_asked_for_a_type(void **state)
                                   HD_OP_EXIT,  HD_OP_SERVICE, HD_OP_BAR_ARRIVE};
     for (size_t i = 0; i < HD_COUNT_OF(typeless); i++) {
         for (hd_type type = 0; type < HD_TYPE_COUNT; type++) {
-            hd_labels labels = hd_op_labels(NULL, &(hd_op){.code = typeless[i], .mods.type = type});
+            hd_op op = {.code = typeless[i], .mods.type = type, .operands = &(hd_operand){0}};
+            hd_labels labels = hd_op_labels(NULL, &op);
             assert_int_equal(labels.operands, HD_OPERANDS_NONE);
             assert_int_equal(labels.class, HD_OP_CLASS_OTHER);
         }
