@@ -24,7 +24,7 @@ def values(text, label):
     return re.findall(rf"^{re.escape(label)} += (.*)$", text, re.MULTILINE)
 
 
-@pytest.mark.parametrize("config", THEIR_CONFIGS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("config", THEIR_CONFIGS, ids=[path.stem for path in THEIR_CONFIGS])
 def test_their_config_imports_and_runs(config):
     run = simulate(build("bench/spmv.cu"), "small", options=["--gpu", config]).passed()
     assert "no counterpart:" in run.stderr and "unknown" not in run.stderr
