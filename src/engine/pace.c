@@ -1,6 +1,7 @@
 #include "engine/pace.h"
 
 #include <fenv.h>
+#include <sched.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -10,7 +11,7 @@
 /* Nanoseconds. The first two are of shareable work. */
 enum {
     WORTH_A_HAND_OFF = 300000, /* which is two threads' waking */
-    WORTH_A_TEAM = 4000000,
+    WORTH_A_TEAM = 3000000,
     WORTH_A_THREAD = 20000, /* of a chore */
     WATCH = 30000000,       /* several of the system's time slices */
     FIRST_REST = 4 * WATCH,
@@ -73,8 +74,10 @@ static void start_if_worthwhile(hd_pace *pace, hd_gpu *gpu)
         return;
     if (!pace->starting)
         pace->starting = hd_team_start(gpu->host.threads, NULL);
-    if (pace->starting && !hd_team_has_started(pace->starting))
+    if (pace->starting && !hd_team_has_started(pace->starting)) {
+        sched_yield(); /* a new thread may wait for this core for a whole time slice */
         return;
+    }
     adopt(pace, gpu, hd_team_await(pace->starting, NULL));
     pace->starting = NULL;
     pace->refused = !pace->team;

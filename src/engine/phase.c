@@ -286,7 +286,7 @@ void hd_gpu_advance(hd_gpu *gpu, hd_team *team, hd_cycle end)
         if (crew->meter)
             hd_host_meter_charge(crew->meter, HD_PART_BOUNDARIES);
         uint64_t began =
-            team && !crew->meter && hd_crew_could_grow(crew, active) ? hd_host_nanoseconds() : 0;
+            !crew->meter && hd_crew_could_grow(crew, active) ? hd_host_nanoseconds() : 0;
         if (crew->threads == 1 || crew->projecting)
             work(gpu, 0);
         else
