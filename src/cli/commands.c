@@ -1,6 +1,8 @@
 /* commands.c: what the subcommands share. */
 #include "cli/commands.h"
 
+#include <sys/wait.h>
+
 #include "base/bits.h"
 #include "cuda/output.h"
 #include "heddle/report.h"
@@ -8,6 +10,12 @@
 #define AS_ROW(name) &hd_command_##name,
 const hd_command *const hd_commands[] = {HD_COMMANDS(AS_ROW) NULL};
 #undef AS_ROW
+
+int hd_exit_status_of(int wait_status)
+{
+    return WIFSIGNALED(wait_status) ? HD_EXIT_SIGNAL + WTERMSIG(wait_status)
+                                    : WEXITSTATUS(wait_status);
+}
 
 int hd_command_failed(const hd_error *err)
 {

@@ -1,6 +1,4 @@
 /* diff.c: `heddle diff`: what changed between two results. The host's part of them is left out. */
-#include <errno.h>
-#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,8 +6,9 @@
 #include "base/bits.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/result_file.h"
 
-enum { SCHEMA = 1, EXIT_DIFFERENT = 1, SHOWN_KERNELS = 8, SHOWN_COUNTERS = 6, NAME_BYTES = 200 };
+enum { EXIT_DIFFERENT = 1, SHOWN_KERNELS = 8, SHOWN_COUNTERS = 6, NAME_BYTES = 200 };
 
 typedef struct {
     bool all;
@@ -23,47 +22,6 @@ typedef struct {
 } change;
 
 typedef HD_ARRAY(change) changes;
-
-/* ---- Reading */
-
-static const char *fault_of(const json_t *result)
-{
-    const json_t *kernels = json_object_get(result, "kernels");
-    if (!json_is_string(json_object_get(result, "digest")) || !json_is_array(kernels) ||
-        !json_is_object(json_object_get(result, "total")))
-        return "it lacks a digest, a total or a list of kernels";
-    for (size_t i = 0; i < json_array_size(kernels); i++)
-        if (!json_is_string(json_object_get(json_array_get(kernels, i), "name")))
-            return "one of its kernels has no name";
-    return NULL;
-}
-
-static json_t *read_result(const char *path, hd_error *err)
-{
-    FILE *file = fopen(path, "re");
-    json_error_t problem;
-    json_t *result = file ? json_loadf(file, JSON_DECODE_INT_AS_REAL, &problem) : NULL;
-    int cause = errno;
-    const char *shown = HD_PRINTABLE(1024, path);
-    double schema = json_number_value(json_object_get(result, "schema"));
-    const char *fault = schema < SCHEMA ? "it has no schema" : fault_of(result);
-    if (!file || ferror(file))
-        hd_error_set(err, HD_ERR_HOST, "%s: %s", shown, strerror(cause));
-    else if (!result)
-        hd_error_set(err, HD_ERR_ARGUMENT, "%s:%d: not JSON: %s", shown, problem.line,
-                     problem.text);
-    else if (schema > SCHEMA)
-        hd_error_set(err, HD_ERR_UNSUPPORTED, "%s has schema %g, and this Heddle reads schema %d",
-                     shown, schema, SCHEMA);
-    else if (fault)
-        hd_error_set(err, HD_ERR_ARGUMENT, "%s is not a result of --json: %s", shown, fault);
-    if (file)
-        fclose(file);
-    if (result && schema == SCHEMA && !fault)
-        return result;
-    json_decref(result);
-    return NULL;
-}
 
 /* ---- Printing */
 
@@ -145,8 +103,7 @@ static bool add_launch(json_t *sums, json_t *launch)
 {
     bool added = add_to(sums, figures[0], 1);
     for (size_t i = 1; i < HD_COUNT_OF(figures); i++)
-        added = added &&
-                add_to(sums, figures[i], json_number_value(json_object_get(launch, figures[i])));
+        added = added && add_to(sums, figures[i], hd_json_number(launch, figures[i]));
     json_t *counters = json_object_get(launch, "counters"), *counted = object_in(sums, "counters");
     for (void *at = json_object_iter(counters); added && at;
          at = json_object_iter_next(counters, at))
@@ -161,8 +118,7 @@ static json_t *sum_kernels(const json_t *launches)
     json_t *kernels = json_object();
     for (size_t i = 0; kernels && i < json_array_size(launches); i++) {
         json_t *launch = json_array_get(launches, i);
-        if (!add_launch(object_in(kernels, json_string_value(json_object_get(launch, "name"))),
-                        launch)) {
+        if (!add_launch(object_in(kernels, hd_json_text(launch, "name")), launch)) {
             json_decref(kernels);
             return NULL;
         }
@@ -181,8 +137,7 @@ static int by_weight(const void *left, const void *right)
 /* A kernel weighs by the cycles that it gained or lost. */
 static double weigh_kernel(const json_t *a, const json_t *b)
 {
-    return fabs(json_number_value(json_object_get(a, "cycles")) -
-                json_number_value(json_object_get(b, "cycles")));
+    return fabs(hd_json_number(a, "cycles") - hd_json_number(b, "cycles"));
 }
 
 /* A counter weighs by its change against its own noise, so 0 to 2 counts for less than a million
@@ -270,7 +225,7 @@ static void print_first_launch(const json_t *a, const json_t *b)
         return;
     json_t *one = json_array_get(a, first), *other = json_array_get(b, first);
     printf("\n%zu of %zu launches differ. The first is launch %zu (%s)", differing, count, first,
-           HD_PRINTABLE(NAME_BYTES, json_string_value(json_object_get(one ? one : other, "name"))));
+           HD_PRINTABLE(NAME_BYTES, hd_json_text(one ? one : other, "name")));
     const char *joint = ", in ";
     for (void *at = json_object_iter(other ? one : NULL); at; at = json_object_iter_next(one, at)) {
         if (!is_same(json_object_iter_value(at),
@@ -286,8 +241,7 @@ static int print_differences(json_t *a, json_t *b, const hd_arguments *arguments
 {
     json_object_del(a, "host");
     json_object_del(b, "host");
-    const char *digests[] = {json_string_value(json_object_get(a, "digest")),
-                             json_string_value(json_object_get(b, "digest"))};
+    const char *digests[] = {hd_json_text(a, "digest"), hd_json_text(b, "digest")};
     if (json_equal(a, b)) {
         printf("The results are the same, with the digest %s.\n", HD_PRINTABLE(64, digests[0]));
         return EXIT_SUCCESS;
@@ -315,8 +269,8 @@ static int print_differences(json_t *a, json_t *b, const hd_arguments *arguments
 static int diff(const hd_arguments *arguments)
 {
     hd_error err;
-    json_t *a = read_result(arguments->operands[0], &err);
-    json_t *b = a ? read_result(arguments->operands[1], &err) : NULL;
+    json_t *a = hd_read_result(arguments->operands[0], &err);
+    json_t *b = a ? hd_read_result(arguments->operands[1], &err) : NULL;
     int status = b ? print_differences(a, b, arguments) : hd_command_failed(&err);
     json_decref(a);
     json_decref(b);

@@ -125,7 +125,7 @@ static int run_on(const hd_config *config, const hd_arguments *arguments)
     }
     if (channel->interrupted)
         return HD_EXIT_INTERRUPTED;
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    return hd_exit_status_of(status);
 }
 
 static int run(const hd_arguments *arguments)

@@ -18,7 +18,8 @@ def launch(name, cycles, **more):
 
 
 def write_result(folder, name, *launches):
-    (folder / f"{name}.json").write_text(json.dumps({"schema": 1, "kernels": launches}))
+    result = {"schema": 1, "digest": "0", "total": {}, "kernels": launches}
+    (folder / f"{name}.json").write_text(json.dumps(result))
 
 
 @pytest.fixture
@@ -120,7 +121,7 @@ def test_bad_table(folder, table, cause):
     score(folder, table)[0].refused(cause)
 
 
-@pytest.mark.parametrize("text, cause", [("{\n[", "scan.json:2:"), ("{}", "not what --json")])
+@pytest.mark.parametrize("text, cause", [("{\n[", "scan.json:2:"), ("{}", "is not a result")])
 def test_bad_result(folder, text, cause):
     (folder / "scan.json").write_text(text)
     score(folder, TABLE)[0].refused(cause)

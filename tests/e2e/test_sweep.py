@@ -139,13 +139,14 @@ def test_killed_sweep_runs_only_what_is_missing(tmp_path):
     assert column(tmp_path, "status") == ["ok"] * 4
 
 
-def test_sigterm_stops_the_points_and_writes_the_table(tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+def test_signal_stops_the_points_and_writes_the_table(tmp_path, stop):
     log = tmp_path / "log"
     program = script(tmp_path / "program", f"sleep 300 & echo $! >> {log}; wait")
     with start(tmp_path, "--jobs", "1", *TWO, "--", program) as running:
         wait_until(lambda: lines(log))
-        running.send_signal(signal.SIGTERM)
-        assert running.wait() == 130
+        running.send_signal(stop)
+        assert running.wait() == 128 + stop
     wait_until(lambda: not is_alive(lines(log)[0]))
     assert column(tmp_path, "status") == ["missing"] * 2
 

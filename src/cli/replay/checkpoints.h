@@ -5,8 +5,6 @@
 #include "cuda/output.h"
 #include "heddle/checkpoint.h"
 
-enum { HD_EXIT_CHECKPOINTED = 143 }; /* as a shell reports SIGTERM */
-
 typedef enum { HD_EVERY_MS, HD_EVERY_CYCLES, HD_EVERY_LAUNCHES } hd_period_unit;
 
 /* The options store into the command's `own`, which is this. */

@@ -72,7 +72,7 @@ static int play_and_report(hd_replay *replay, hd_sim *sim, const hd_recording *r
     int stop = 0;
     hd_run_result result = play(replay, sim, settings, checkpoints, &stop, &err);
     if (result == HD_RUN_PAUSED && stop != SIGINT) /* results would pass for a whole run's */
-        return stop ? HD_EXIT_CHECKPOINTED : HD_EXIT_FAILURE;
+        return stop ? HD_EXIT_SIGNAL + stop : HD_EXIT_FAILURE;
     if (result != HD_RUN_DONE) {
         hd_say("%s",
                result == HD_RUN_PAUSED ? "interrupted; the results are those so far" : err.message);

@@ -2,7 +2,6 @@
  * a file in memory. */
 #include <errno.h>
 #include <fcntl.h>
-#include <jansson.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +13,7 @@
 
 #include "base/bits.h"
 #include "base/clock.h"
+#include "cli/result_file.h"
 #include "cli/scale/scale.h"
 
 static _Noreturn void perform(hd_scale_workload workload, hd_scale_gpu gpu,
@@ -36,32 +36,26 @@ static _Noreturn void perform(hd_scale_workload workload, hd_scale_gpu gpu,
     _exit(ready ? command->perform(&arguments) : HD_EXIT_FAILURE);
 }
 
-static double number_at(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
 static bool read_trial(const char *path, hd_trial *trial, hd_error *err)
 {
-    json_t *document = json_load_file(path, 0, NULL);
+    json_t *document = hd_read_result(path, NULL);
     if (!document)
         return hd_fail(err, HD_ERR_ARGUMENT,
                        "the workload must use the GPU from one process, which ends normally");
     const json_t *host = json_object_get(document, "host"), *times = json_object_get(host, "times");
     const json_t *total = json_object_get(document, "total");
-    const char *digest = json_string_value(json_object_get(document, "digest"));
     size_t launches = json_array_size(json_object_get(document, "kernels"));
-    snprintf(trial->digest.hex, sizeof trial->digest.hex, "%s", digest ? digest : "");
-    trial->simulation = number_at(host, "seconds");
-    trial->cycles = json_integer_value(json_object_get(total, "cycles"));
-    trial->warp_instructions = json_integer_value(json_object_get(total, "warp_instructions"));
-    trial->all_timed = number_at(total, "timed_launches") == (double)launches;
+    snprintf(trial->digest.hex, sizeof trial->digest.hex, "%s", hd_json_text(document, "digest"));
+    trial->simulation = hd_json_number(host, "seconds");
+    trial->cycles = (uint64_t)hd_json_number(total, "cycles");
+    trial->warp_instructions = (uint64_t)hd_json_number(total, "warp_instructions");
+    trial->all_timed = hd_json_number(total, "timed_launches") == (double)launches;
     for (hd_host_part part = 0; part < HD_PART_COUNT; part++)
-        trial->times.seconds[part] = number_at(times, hd_host_part_name(part));
-    trial->times.imbalance = number_at(times, "imbalance");
-    trial->times.own_seconds = number_at(times, "own_seconds");
-    trial->times.start_seconds = number_at(times, "start_seconds");
-    trial->times.barrier_seconds = number_at(times, "barrier_seconds");
+        trial->times.seconds[part] = hd_json_number(times, hd_host_part_name(part));
+    trial->times.imbalance = hd_json_number(times, "imbalance");
+    trial->times.own_seconds = hd_json_number(times, "own_seconds");
+    trial->times.start_seconds = hd_json_number(times, "start_seconds");
+    trial->times.barrier_seconds = hd_json_number(times, "barrier_seconds");
     json_decref(document);
     return launches || hd_fail(err, HD_ERR_ARGUMENT, "the workload ran no kernel");
 }
@@ -76,7 +70,7 @@ static bool await(pid_t child, hd_trial *trial, hd_error *err)
     }
     trial->peak_mib = (double)usage.ru_maxrss / 1024;
     return !status || hd_fail(err, HD_ERR_ARGUMENT, "the workload ended with status %d",
-                              WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+                              hd_exit_status_of(status));
 }
 
 bool hd_scale_try(hd_scale_workload workload, hd_scale_gpu gpu, uint32_t threads,

@@ -1,16 +1,16 @@
 /* results.c: Heddle's figure for each row, from the JSON that its runs wrote. */
 #include <ctype.h>
 #include <errno.h>
-#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "cli/result_file.h"
 #include "cli/score/score.h"
 
-enum { SCHEMA = 1, MOST_MIB = 1024 };
+enum { MOST_MIB = 1024 };
 
 typedef struct {
     const char *start;
@@ -51,24 +51,19 @@ static span name_in_declaration(const char *text)
 
 static bool is_of_kernel(const json_t *launch, const char *kernel)
 {
-    const char *symbol = json_string_value(json_object_get(launch, "name"));
+    const char *symbol = hd_json_text(launch, "name");
     if (!kernel || strcmp(symbol, kernel) == 0)
         return true;
     span has = name_in_symbol(symbol), wanted = name_in_declaration(kernel);
     return has.length == wanted.length && memcmp(has.start, wanted.start, has.length) == 0;
 }
 
-static double number_of(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
 static const char *fault_of(const json_t *launch, hd_measure measure)
 {
-    const char *timing = json_string_value(json_object_get(launch, "timing"));
+    const char *timing = hd_json_text(launch, "timing");
     if (json_is_false(json_object_get(launch, "finished")))
         return "a launch did not finish";
-    if (measure == HD_MEASURE_CYCLES && timing && strcmp(timing, "untimed") == 0)
+    if (measure == HD_MEASURE_CYCLES && strcmp(timing, "untimed") == 0)
         return "a launch was not timed";
     if (measure == HD_MEASURE_WATTS && !json_object_get(launch, "power"))
         return "a launch has no watts: it must be timed, with power.enabled=true";
@@ -91,10 +86,11 @@ static const char *measure_row(hd_score_row *row, hd_measure measure, const json
         if (fault)
             return fault;
         chosen++;
-        cycles += number_of(launch, "cycles");
-        sum += measure == HD_MEASURE_WATTS ? number_of(json_object_get(launch, "power"), "watts") *
-                                                 number_of(launch, "cycles")
-                                           : number_of(launch, hd_measure_name(measure));
+        cycles += hd_json_number(launch, "cycles");
+        sum += measure == HD_MEASURE_WATTS
+                   ? hd_json_number(json_object_get(launch, "power"), "watts") *
+                         hd_json_number(launch, "cycles")
+                   : hd_json_number(launch, hd_measure_name(measure));
     }
     if (!chosen)
         return "the run has no such launch";
@@ -104,18 +100,6 @@ static const char *measure_row(hd_score_row *row, hd_measure measure, const json
                   : row->choice == HD_LAUNCHES_MEAN ? sum / chosen
                                                     : sum;
     return NULL;
-}
-
-static bool is_result(const json_t *document)
-{
-    const json_t *launches = json_object_get(document, "kernels");
-    for (size_t i = 0; i < json_array_size(launches); i++) {
-        const json_t *launch = json_array_get(launches, i);
-        if (!json_is_string(json_object_get(launch, "name")) ||
-            !json_is_integer(json_object_get(launch, "cycles")))
-            return false;
-    }
-    return json_is_array(launches) && number_of(document, "schema") == SCHEMA;
 }
 
 /* Leaves *document NULL if there is no such file. */
@@ -130,13 +114,8 @@ static bool load(const char *folder, const char *name, json_t **document, hd_err
     if (!S_ISREG(about.st_mode) || about.st_size > (off_t)MOST_MIB << 20)
         return hd_fail(err, HD_ERR_ARGUMENT, "%s: a result must be a file of at most %d MiB", path,
                        MOST_MIB);
-    json_error_t fault;
-    *document = json_load_file(path, 0, &fault);
-    if (!*document)
-        return hd_fail(err, HD_ERR_ARGUMENT, "%s:%d: %s", path, fault.line, fault.text);
-    return is_result(*document) ||
-           hd_fail(err, HD_ERR_ARGUMENT, "%s is not what --json writes, with schema %d", path,
-                   SCHEMA);
+    *document = hd_read_result(path, err);
+    return *document != NULL;
 }
 
 bool hd_score_read_results(hd_score *score, const char *folder, hd_error *err)

@@ -213,8 +213,9 @@ const hd_command hd_command_sweep = {
     .name = "sweep",
     .usage = "[OPTIONS] [-- PROGRAM [ARGS...]]",
     .help = "Run every combination of some options",
-    .notes = "--gpu may repeat. Started again, a sweep runs only the points that have no result.\n"
-             "The exit status is 1 if a point failed, 125 if Heddle did, and 130 after Ctrl-C.",
+    .notes =
+        "--gpu may repeat. Started again, a sweep runs only the points that have no result.\n"
+        "The exit status is 1 if a point failed, 125 if Heddle did, and 128 + N after signal N.",
     .options = HD_GROUPS(&sweep_options, &hd_gpu_options, &hd_mode_options, &hd_host_flags),
     .own_size = sizeof(own_arguments),
     .takes_program = true,

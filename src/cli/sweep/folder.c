@@ -67,12 +67,6 @@ json_t *hd_read_json_file(const char *path)
     return NULL;
 }
 
-const char *hd_json_text(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 /* A file system without locks is used without them. */
 static int take_lock(const char *folder, int command, hd_error *err)
 {

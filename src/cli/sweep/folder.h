@@ -2,12 +2,11 @@
  * or not at all. One sweep holds the folder's lock, and whoever runs a point holds the point's. */
 #pragma once
 
-#include <jansson.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <time.h>
 
-#include "heddle/error.h"
+#include "cli/result_file.h"
 
 enum { HD_SWEEP_FOLDER_VERSION = 1 };
 
@@ -38,5 +37,3 @@ bool hd_write_text_file(const char *path, const char *text, hd_error *err);
 bool hd_write_json_file(const char *path, const json_t *value, hd_error *err);
 /* Returns an object for the caller to own, or NULL if the file is absent or damaged. */
 json_t *hd_read_json_file(const char *path);
-/* A member's string, or "". */
-const char *hd_json_text(const json_t *object, const char *key);

@@ -66,7 +66,7 @@ static void await_any(machine *m)
 {
     hd_sweep_pause(m->sweep, 0);
     for (slot *s = m->slots; s < m->slots + m->jobs; s++) {
-        if (s->runner && m->sweep->interrupted)
+        if (s->runner && m->sweep->interruption)
             kill(s->runner, SIGTERM);
         if (s->runner && waitpid(s->runner, NULL, WNOHANG) == s->runner) {
             s->runner = 0;
@@ -95,7 +95,7 @@ bool hd_sweep_locally(hd_sweep *sweep, hd_error *err)
     m.slots = calloc(m.jobs, sizeof *m.slots);
     bool sound = m.slots || hd_out_of_memory(err);
     for (size_t next = 0;;) {
-        while (sound && !sweep->interrupted && m.running < m.jobs && next < sweep->missing.count)
+        while (sound && !sweep->interruption && m.running < m.jobs && next < sweep->missing.count)
             sound = start(&m, sweep->missing.items[next++], err);
         if (!m.running)
             break;

@@ -88,8 +88,8 @@ static int conclude(const hd_sweep *sweep)
                plan->count - good, plan->count);
     if (!sweep->options.quiet)
         hd_say("wrote results.csv and plot.svg in %s", sweep->folder.path);
-    if (sweep->interrupted)
-        return HD_EXIT_INTERRUPTED;
+    if (sweep->interruption)
+        return HD_EXIT_SIGNAL + sweep->interruption;
     return good == plan->count ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

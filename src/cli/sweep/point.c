@@ -12,11 +12,10 @@
 #include <unistd.h>
 
 #include "base/bits.h"
+#include "cli/commands.h"
 #include "cli/environment.h"
-#include "cli/replay/checkpoints.h"
 #include "cli/sweep/task.h"
 #include "cli/sweep/work_folder.h"
-#include "cuda/channel.h"
 
 #define OWN_LINE "heddle: "
 
@@ -25,8 +24,6 @@ enum { SAVING_SECONDS = 60 };
 typedef struct {
     char text[256];
 } file_line;
-
-typedef enum { ENDED, TIMED_OUT, STOPPED } ending;
 
 json_t *hd_point_outcome(const char *point_folder)
 {
@@ -105,17 +102,17 @@ static bool has_ended(pid_t child)
 }
 
 /* However it ends, nothing of the child's process group outlives it. A replay that is cut short
- * first has time to save its checkpoint. */
-static ending supervise(pid_t child, const sigset_t *signals, const json_t *task, int *status)
+ * first has time to save its checkpoint. Returns the signal that cut it short, or 0. */
+static int supervise(pid_t child, const sigset_t *signals, const json_t *task, int *status)
 {
     alarm((unsigned)json_integer_value(json_object_get(task, "timeout")));
-    ending end = ENDED;
-    while (end == ENDED && !has_ended(child)) {
+    int stop = 0;
+    while (!stop && !has_ended(child)) {
         int number = sigwaitinfo(signals, NULL);
         if (number > 0 && number != SIGCHLD)
-            end = number == SIGALRM ? TIMED_OUT : STOPPED;
+            stop = number;
     }
-    if (end != ENDED && is_replay(task)) {
+    if (stop && is_replay(task)) {
         alarm(SAVING_SECONDS);
         kill(child, SIGTERM);
         while (!has_ended(child) && sigwaitinfo(signals, NULL) != SIGALRM)
@@ -123,23 +120,22 @@ static ending supervise(pid_t child, const sigset_t *signals, const json_t *task
     }
     kill(-child, SIGKILL);
     waitpid(child, status, 0);
-    return end;
+    return stop;
 }
 
 /* Summing up */
+
+static void add_count(json_t *sums, const char *name, double count)
+{
+    double sum = hd_json_number(sums, name) + count;
+    json_object_set_new(sums, name, sum < 0x1p63 ? json_integer((json_int_t)sum) : json_real(sum));
+}
 
 static void add_counters(json_t *sums, json_t *counters)
 {
     const char *name = NULL;
     json_t *value = NULL;
-    json_object_foreach(counters, name, value)
-    {
-        json_t *sum = json_object_get(sums, name);
-        if (sum)
-            json_integer_set(sum, json_integer_value(sum) + json_integer_value(value));
-        else
-            json_object_set_new(sums, name, json_integer(json_integer_value(value)));
-    }
+    json_object_foreach(counters, name, value) add_count(sums, name, json_number_value(value));
 }
 
 static void set_ratio(json_t *outcome, const char *name, const json_t *dividend,
@@ -158,7 +154,7 @@ static const char *add_results(json_t *outcome, const json_t *result)
     const json_t *total = json_object_get(result, "total");
     const json_t *cycles = json_object_get(total, "cycles");
     for (size_t i = 0; i < HD_COUNT_OF(totals); i++)
-        json_object_set(outcome, totals[i], json_object_get(total, totals[i]));
+        add_count(outcome, totals[i], hd_json_number(total, totals[i]));
     set_ratio(outcome, "ipc", json_object_get(total, "warp_instructions"), cycles);
     set_ratio(outcome, "microseconds", cycles,
               json_object_get(json_object_get(result, "config"), "gpu.clock_mhz"));
@@ -225,8 +221,8 @@ static void add_last_words(const char *folder, hd_error *note)
 
 static json_t *sum_up(const char *folder, int wait_status)
 {
-    int status = WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
-    json_t *result = status ? NULL : hd_read_json_file(hd_path_in(folder, "result.json").text);
+    int status = hd_exit_status_of(wait_status);
+    json_t *result = status ? NULL : hd_read_result(hd_path_in(folder, "result.json").text, NULL);
     json_t *outcome =
         json_pack("{sssi}", "status", result ? "ok" : "failed", "exit_status", status);
     hd_error note = {0};
@@ -248,8 +244,8 @@ static json_t *failure(const hd_error *cause)
     return json_pack("{ssso?}", "status", "failed", "note", json_string(cause->message));
 }
 
-/* Returns NULL if it was stopped. */
-static json_t *attempt(const char *folder, json_t *task, const sigset_t *signals)
+/* Returns NULL if it was stopped, and *stop then says by which signal. */
+static json_t *attempt(const char *folder, json_t *task, const sigset_t *signals, int *stop)
 {
     const char *source = hd_json_text(task, "folder");
     bool in_place = json_is_true(json_object_get(task, "in_place")) || is_replay(task);
@@ -272,13 +268,15 @@ static json_t *attempt(const char *folder, json_t *task, const sigset_t *signals
     setpgid(child, child);
     int status = 0;
     json_int_t seconds = json_integer_value(json_object_get(task, "timeout"));
-    ending end = supervise(child, signals, task, &status);
+    *stop = supervise(child, signals, task, &status);
     hd_work_folder_tidy(work.text, source);
-    if (end == TIMED_OUT)
+    if (*stop == SIGALRM)
         return json_pack("{ssso}", "status", "timeout", "note",
                          json_sprintf("stopped after %lld s", (long long)seconds));
-    if (end == STOPPED ||
-        (is_replay(task) && WIFEXITED(status) && WEXITSTATUS(status) == HD_EXIT_CHECKPOINTED))
+    if (!*stop && is_replay(task) && WIFEXITED(status) &&
+        WEXITSTATUS(status) == HD_EXIT_SIGNAL + SIGTERM)
+        *stop = SIGTERM; /* it was sent to the replay itself */
+    if (*stop)
         return NULL;
     unlink(hd_path_in(folder, "checkpoint").text);
     return hd_task_is_current(task, &err) ? sum_up(folder, status) : failure(&err);
@@ -299,8 +297,9 @@ static int run_locked(const char *folder)
     sigset_t signals = hd_block_sweep_signals();
     sigaddset(&signals, SIGALRM);
     sigprocmask(SIG_BLOCK, &signals, NULL);
-    outcome = attempt(folder, task, &signals);
-    int status = !outcome                    ? HD_EXIT_INTERRUPTED
+    int stop = 0;
+    outcome = attempt(folder, task, &signals, &stop);
+    int status = !outcome                    ? HD_EXIT_SIGNAL + stop
                  : hd_outcome_is_ok(outcome) ? EXIT_SUCCESS
                                              : EXIT_FAILURE;
     hd_error err;

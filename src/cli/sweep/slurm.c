@@ -222,15 +222,15 @@ static bool await_jobs(hd_sweep *sweep, job *jobs, hd_error *err)
     for (unsigned round = 1, failures = 0;; round++) {
         hd_sweep_pause(sweep, pause);
         pause = (long)hd_min((uint64_t)(pause + pause / 8), LONGEST_PAUSE_MS);
-        bool asks = round % PAUSES_TO_A_QUERY == 0 && !sweep->interrupted;
+        bool asks = round % PAUSES_TO_A_QUERY == 0 && !sweep->interruption;
         char *queue = asks ? query_queue(err) : NULL;
         failures = queue ? 0 : failures + asks;
         size_t left = collect(sweep, jobs, queue);
         free(queue);
-        if (left && (sweep->interrupted || failures == MOST_FAILED_QUERIES))
+        if (left && (sweep->interruption || failures == MOST_FAILED_QUERIES))
             hd_say("the jobs go on: the same command collects them, and scancel ends them");
-        if (!left || sweep->interrupted || failures == MOST_FAILED_QUERIES)
-            return !left || sweep->interrupted;
+        if (!left || sweep->interruption || failures == MOST_FAILED_QUERIES)
+            return !left || sweep->interruption;
     }
 }
 

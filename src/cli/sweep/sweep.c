@@ -40,7 +40,7 @@ void hd_sweep_collect(hd_sweep *sweep, hd_point *point)
 {
     hd_path folder = hd_point_folder(&sweep->folder, point->name);
     point->outcome = hd_point_outcome(folder.text);
-    if (sweep->interrupted && !point->outcome)
+    if (sweep->interruption && !point->outcome)
         return;
     const char *note = hd_json_text(point->outcome, "note");
     hd_error line = hd_plan_label(&sweep->plan, point);
@@ -67,6 +67,6 @@ void hd_sweep_pause(hd_sweep *sweep, long milliseconds)
 {
     struct timespec limit = {milliseconds / 1000, milliseconds % 1000 * 1000000};
     int number = sigtimedwait(&sweep->signals, NULL, milliseconds ? &limit : NULL);
-    if (number > 0 && number != SIGCHLD)
-        sweep->interrupted = true;
+    if (number > 0 && number != SIGCHLD && !sweep->interruption)
+        sweep->interruption = number;
 }

@@ -24,7 +24,7 @@ typedef struct {
     size_t ended;                 /* of those */
     time_t table_written;
     sigset_t signals; /* SIGCHLD and those that stop the sweep; they are blocked */
-    bool interrupted;
+    int interruption; /* the first of those that came, or 0 */
 } hd_sweep;
 
 /* Both return when each missing point has ended, or the sweep is interrupted. */
