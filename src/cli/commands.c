@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/bits.h"
 #include "cuda/output.h"
@@ -31,12 +32,21 @@ int hd_command_printed(int status)
     return HD_EXIT_FAILURE;
 }
 
+static bool can_write_folder(const char *folder, hd_error *err)
+{
+    char file[PATH_MAX + sizeof "/cu0.csv"];
+    snprintf(file, sizeof file, "%s/cu0.csv", folder);
+    return hd_report_can_write(access(folder, F_OK) == 0 ? file : folder, err);
+}
+
 static bool can_write_files(const hd_run_settings *settings, hd_error *err)
 {
     const char *const files[] = {HD_OUTPUT_FILES(*settings)};
-    for (size_t i = 0; i < HD_COUNT_OF(files); i++)
-        if (files[i][0] && !hd_report_can_write(files[i], err))
+    for (size_t i = 0; i < HD_COUNT_OF(files); i++) {
+        bool is_folder = files[i] == settings->page_counts;
+        if (files[i][0] && !(is_folder ? can_write_folder : hd_report_can_write)(files[i], err))
             return false;
+    }
     return true;
 }
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/bits.h"
+#include "base/demangle.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -132,6 +133,16 @@ static void take_registers(const inspection *in, size_t first, hd_code_part part
     free(cubin.data);
 }
 
+static bool has_in_name(const char *symbol, const char *text)
+{
+    char *signature = hd_demangle(symbol), *qualified = NULL;
+    if (signature)
+        hd_bare_name(signature, &qualified);
+    bool has = strstr(symbol, text) || (qualified && strstr(qualified, text));
+    free(signature);
+    return has;
+}
+
 /* A kernel that cannot be lowered is reported, and the others are still listed. */
 static bool lower_kernels(inspection *in, hd_module *module, hd_error *err)
 {
@@ -140,7 +151,7 @@ static bool lower_kernels(inspection *in, hd_module *module, hd_error *err)
         char *name = strndup(text, length);
         if (!name)
             return hd_out_of_memory(err);
-        bool wanted = !in->options->kernel || strstr(name, in->options->kernel);
+        bool wanted = !in->options->kernel || has_in_name(name, in->options->kernel);
         hd_kernel *kernel = wanted ? hd_module_kernel(module, name, err) : NULL;
         free(name);
         if (wanted && !kernel) {

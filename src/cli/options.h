@@ -28,15 +28,15 @@ bool hd_add_plugin(hd_arguments *arguments, const hd_flag *self, const char *val
 bool hd_arguments_plugin_help(const hd_arguments *arguments, FILE *out, hd_error *err);
 
 /* Refuses a file that would replace another of them, the config file, a plug-in, or the first
- * operand: a program, or else a recording. A file that is NULL or empty is not written. */
+ * operand: a program, or else a file that is read. A file that is NULL or empty is not written. */
 bool hd_check_outputs(const hd_arguments *arguments, bool takes_program, const char *const *files,
                       size_t count, hd_error *err);
 
 /* The same for the files of hd_output_options. */
 bool hd_arguments_check_outputs(const hd_arguments *arguments, bool takes_program, hd_error *err);
 
-/* Whether both paths lead to one regular file. */
-bool hd_is_same_file(const char *one, const char *other);
+/* The file that an option's value names: "-" is the standard output. */
+const char *hd_output_named(const char *value);
 
 typedef struct {
     char threads[16], window[16];

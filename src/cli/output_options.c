@@ -8,34 +8,43 @@
 #include "cli/options.h"
 #include "cuda/output.h"
 
+const char *hd_output_named(const char *value)
+{
+    return strcmp(value, "-") == 0 ? "/dev/stdout" : value;
+}
+
 HD_FLAG_HANDLER(set_json)
 {
-    return hd_read_path(self, value, arguments->settings.json, err);
+    return hd_read_path(self, hd_output_named(value), arguments->settings.json, err);
 }
 
 HD_FLAG_HANDLER(set_csv)
 {
-    return hd_read_path(self, value, arguments->settings.csv, err);
+    return hd_read_path(self, hd_output_named(value), arguments->settings.csv, err);
 }
 
 HD_FLAG_HANDLER(set_html)
 {
-    return hd_read_path(self, value, arguments->settings.html, err);
+    return hd_read_path(self, hd_output_named(value), arguments->settings.html, err);
 }
 
 HD_FLAG_HANDLER(set_timeline)
 {
-    return hd_read_path(self, value, arguments->settings.timeline, err);
+    return hd_read_path(self, hd_output_named(value), arguments->settings.timeline, err);
 }
 
 HD_FLAG_HANDLER(set_record)
 {
-    return hd_read_path(self, value, arguments->settings.record, err);
+    return hd_read_path(self, hd_output_named(value), arguments->settings.record, err);
 }
 
 HD_FLAG_HANDLER(set_page_counts)
 {
-    return hd_read_path(self, value, arguments->settings.page_counts, err);
+    char *path = arguments->settings.page_counts;
+    bool read = hd_read_path(self, value, path, err);
+    for (size_t end = strlen(path); end > 1 && path[end - 1] == '/'; end--)
+        path[end - 1] = '\0';
+    return read;
 }
 
 /* Returns the bits of the categories that a word names, or 0. */
@@ -121,7 +130,7 @@ static const hd_flag flags[] = {
 
 const hd_flag_group hd_output_options = {"Output", flags};
 
-bool hd_is_same_file(const char *one, const char *other)
+static bool is_same_file(const char *one, const char *other)
 {
     struct stat a, b;
     return stat(one, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
@@ -147,8 +156,7 @@ static bool would_replace(const char *output, const char *other)
 {
     if (!output || !output[0] || !other || hd_is_stream_path(output))
         return false;
-    return access(output, F_OK) == 0 ? hd_is_same_file(output, other)
-                                     : is_same_place(output, other);
+    return access(output, F_OK) == 0 ? is_same_file(output, other) : is_same_place(output, other);
 }
 
 static bool replaces_input(const hd_arguments *arguments, bool takes_program, const char *output)

@@ -32,9 +32,10 @@ typedef struct {
     hd_trace_filter trace;
 } hd_run_settings;
 
-/* The paths of the files that a run writes, for an array's initialiser. */
-#define HD_OUTPUT_FILES(settings) \
-    (settings).json, (settings).csv, (settings).html, (settings).timeline, (settings).record
+/* The paths that a run writes, for an array's initialiser. The last is a folder's. */
+#define HD_OUTPUT_FILES(settings)                                                             \
+    (settings).json, (settings).csv, (settings).html, (settings).timeline, (settings).record, \
+        (settings).page_counts
 
 typedef struct {
     char version[16]; /* of the Heddle that made it */

@@ -48,7 +48,7 @@ static const struct {
 /* Over the kernels that have been printed. */
 static struct {
     size_t results;
-    uint64_t launches, cycles, last_cycle, instructions, wave_cycles, active_cycles;
+    uint64_t estimates, cycles, last_cycle, instructions, wave_cycles, active_cycles;
     uint64_t sums[HD_COUNT_OF(sums)];
 } total;
 
@@ -118,9 +118,17 @@ static void print_speed(const hd_sim *sim)
            ratio(option(sim, "gpu.clock_mhz") * 1e6, cycle_rate));
 }
 
-/* Kernels come in order of their start, so that cycles which overlap count once. */
-static void print_kernel(const hd_sim *sim, const hd_kernel_result *kernel)
+static void print_total_cycles(void)
 {
+    printf("gpu_tot_sim_cycle = %" PRIu64 "\ngpu_tot_sim_insn = %" PRIu64 "\ngpu_tot_ipc = %.4f\n",
+           total.cycles, total.instructions,
+           ratio((double)total.instructions, (double)total.cycles));
+}
+
+/* Kernels come in order of their start, so that cycles which overlap count once. */
+static void print_kernel(const hd_sim *sim, size_t launch)
+{
+    const hd_kernel_result *kernel = hd_sim_result(sim, launch);
     uint64_t end = hd_max(kernel->start_cycle + kernel->cycles, total.last_cycle);
     total.cycles += end - hd_max(kernel->start_cycle, total.last_cycle);
     total.last_cycle = end;
@@ -135,13 +143,15 @@ static void print_kernel(const hd_sim *sim, const hd_kernel_result *kernel)
                                 count(kernel, "l2.writes"));
 
     /* The program may have left a line open. */
-    printf("\nkernel_name = %s\nkernel_launch_uid = %" PRIu64 "\n", kernel->name, ++total.launches);
+    printf("\nkernel_name = %s\nkernel_launch_uid = %zu\n", kernel->name, launch + 1);
+    if (kernel->timing == HD_ESTIMATED) {
+        printf("heddle_estimate_spread = %" PRIu64 "\n", kernel->spread_cycles);
+        total.estimates++;
+    }
     printf("gpu_sim_cycle = %" PRIu64 "\ngpu_sim_insn = %" PRIu64 "\ngpu_ipc = %.4f\n",
            kernel->cycles, kernel->thread_instructions,
            ratio((double)kernel->thread_instructions, (double)kernel->cycles));
-    printf("gpu_tot_sim_cycle = %" PRIu64 "\ngpu_tot_sim_insn = %" PRIu64 "\ngpu_tot_ipc = %.4f\n",
-           total.cycles, total.instructions,
-           ratio((double)total.instructions, (double)total.cycles));
+    print_total_cycles();
     printf("gpu_occupancy = %.4f%%\ngpu_tot_occupancy = %.4f%%\n",
            ratio(100 * (double)wave_cycles, slots * (double)active_cycles),
            ratio(100 * (double)total.wave_cycles, slots * (double)total.active_cycles));
@@ -151,32 +161,36 @@ static void print_kernel(const hd_sim *sim, const hd_kernel_result *kernel)
     print_speed(sim);
 }
 
+typedef struct {
+    uint64_t cycle;
+    size_t launch;
+} start;
+
 static int by_start(const void *left, const void *right)
 {
-    const hd_kernel_result *a = *(const hd_kernel_result *const *)left;
-    const hd_kernel_result *b = *(const hd_kernel_result *const *)right;
-    if (a->start_cycle != b->start_cycle)
-        return a->start_cycle < b->start_cycle ? -1 : 1;
-    return (a > b) - (a < b);
+    const start *a = left, *b = right;
+    if (a->cycle != b->cycle)
+        return a->cycle < b->cycle ? -1 : 1;
+    return (a->launch > b->launch) - (a->launch < b->launch);
 }
 
 /* Without memory it prints nothing, and leaves the kernels to the next call. */
 void hd_gpgpusim_print_kernels(const hd_sim *sim)
 {
     size_t count = hd_sim_result_count(sim) - total.results;
-    const hd_kernel_result **kernels = count ? calloc(count, sizeof(void *)) : NULL;
-    if (!kernels)
+    start *starts = count ? calloc(count, sizeof *starts) : NULL;
+    if (!starts)
         return;
-    for (size_t i = 0; i < count; i++)
-        kernels[i] = hd_sim_result(sim, total.results++);
-    qsort((void *)kernels, count, sizeof(void *), by_start);
+    for (size_t i = 0; i < count; i++, total.results++)
+        starts[i] = (start){hd_sim_result(sim, total.results)->start_cycle, total.results};
+    qsort(starts, count, sizeof *starts, by_start);
     hd_conventions callers = hd_enter_conventions();
     for (size_t i = 0; i < count; i++)
-        if (kernels[i]->timing != HD_UNTIMED)
-            print_kernel(sim, kernels[i]);
+        if (hd_sim_result(sim, starts[i].launch)->timing != HD_UNTIMED)
+            print_kernel(sim, starts[i].launch);
     hd_leave_conventions(&callers);
     fflush(stdout);
-    free((void *)kernels);
+    free(starts);
 }
 
 bool hd_gpgpusim_print_end(const hd_sim *sim, hd_error *err)
@@ -185,6 +199,12 @@ bool hd_gpgpusim_print_end(const hd_sim *sim, hd_error *err)
     if (total.results < hd_sim_result_count(sim))
         return hd_out_of_memory(err);
     putchar('\n');
+    if (total.estimates) { /* later samples have revised them; the scripts take the last lines */
+        hd_conventions callers = hd_enter_conventions();
+        total.cycles = hd_sim_totals(sim).cycles;
+        print_total_cycles();
+        hd_leave_conventions(&callers);
+    }
     if (hd_sim_totals(sim).limit_reached)
         puts("GPGPU-Sim: ** break due to reaching the maximum cycles (or instructions) **");
     puts("GPGPU-Sim: *** exit detected ***");

@@ -1,6 +1,8 @@
 /* output.c: the progress line and the final report. */
 #include "cuda/output.h"
 
+#include <fnmatch.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -69,8 +71,16 @@ bool hd_watch(hd_sim *sim, const hd_run_settings *settings, hd_error *err)
 
 bool hd_is_stream_path(const char *path)
 {
-    return strncmp(path, "/dev/", strlen("/dev/")) == 0 &&
-           strncmp(path, "/dev/shm/", strlen("/dev/shm/")) != 0;
+    return fnmatch("/proc/*/fd/*", path, FNM_PATHNAME) == 0 ||
+           (fnmatch("/dev/*", path, 0) == 0 && fnmatch("/dev/shm/*", path, 0) != 0);
+}
+
+void hd_outlive_readers(void)
+{
+    sigset_t broken_pipe;
+    sigemptyset(&broken_pipe);
+    sigaddset(&broken_pipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &broken_pipe, NULL);
 }
 
 /* One that fails does not keep the others from being written. */
@@ -98,6 +108,7 @@ static bool write_files(const hd_sim *sim, const hd_run_settings *settings)
 bool hd_write_results(hd_sim *sim, const hd_run_settings *settings)
 {
     hd_error err;
+    hd_outlive_readers();
     bool written = settings->gpgpusim_stats
                        ? hd_gpgpusim_print_end(sim, &err)
                        : settings->quiet || hd_report_summary(sim, stderr, &err);

@@ -23,5 +23,9 @@ bool hd_watch(hd_sim *sim, const hd_run_settings *settings, hd_error *err);
 /* Whether the path is /dev/stdout or its like, to which an output is added, replacing nothing. */
 bool hd_is_stream_path(const char *path);
 
+/* For a thread that has only results left to write: a reader that has gone, as `head` does, or
+ * `tee` after Ctrl-C, no longer ends the process before the files are whole. */
+void hd_outlive_readers(void);
+
 /* Writes the summary and the files that the settings ask for. Says why, if it fails. */
 bool hd_write_results(hd_sim *sim, const hd_run_settings *settings);

@@ -13,7 +13,7 @@
 #define COLUMNS                                                                               \
     "launch,kernel,name,timing,finished,stream,grid_x,grid_y,grid_z,block_x,block_y,block_z," \
     "registers,shared_bytes,blocks_per_cu,start_cycle,cycles,warp_instructions,"              \
-    "thread_instructions,seconds,ipc,occupancy,watts,joules,digest"
+    "thread_instructions,seconds,ipc,occupancy,watts,joules,spread_cycles,digest"
 
 static void write_text(FILE *out, const char *text)
 {
@@ -77,6 +77,7 @@ static void write_row(FILE *out, const hd_config *config, size_t launch,
         fprintf(out, ",%.6g,%.6g", result->power->total.watts, result->power->total.joules);
     else
         fputs(",,", out);
+    write_count(out, result->spread_cycles);
     write_text(out, result->digest.hex);
     for (size_t counter = 0; counter < hd_counter_count(); counter++)
         write_count(out, hd_kernel_counter(result, counter));

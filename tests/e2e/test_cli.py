@@ -59,6 +59,8 @@ def endless_run(*options, stderr=subprocess.PIPE):
         ("run --set cu.lanes=48 echo ran", "cu.lanes"),
         ("run --mode functional --sample echo ran", "functional mode times nothing"),
         ("run --page-counts pages echo ran", "needs tlb.mode"),
+        ("run --gpu gcn --page-counts /no/such/folder/ echo ran", "/no/such/folder"),
+        ("run --gpu gcn --page-counts /bin/sh echo ran", "Not a directory"),
         ("run -- ./no-such-program", "cannot run ./no-such-program"),
         ("options extra", "takes no arguments"),
     ],
@@ -77,6 +79,8 @@ def test_bad_command_line_is_refused(words, message):
         ("run --json mine --csv ./mine true", "mine is named for two outputs"),
         ("demo --json /dev/shm/heddle-new --csv /dev/shm/heddle-new", "for two outputs"),
         ("demo --html new --timeline ./new", "new is named for two outputs"),
+        ("demo --gpu gcn --page-counts new/ --json new", "new is named for two outputs"),
+        ("score --csv new --plot ./new mine .", "new is named for two outputs"),
         ("demo --plugin mine --json mine", "mine is an input"),
         ("scale --recording mine --csv mine", "mine is an input"),
         ("scale --plot mine -- ./mine", "mine is an input"),
@@ -91,8 +95,31 @@ def test_an_output_replaces_no_input_and_no_other_output(tmp_path, words, messag
 
 
 def test_outputs_may_share_the_standard_output():
-    run = heddle("run", "--json", "/dev/stdout", "--csv", "/dev/stdout", "true")
+    run = heddle("run", "--json", "/dev/stdout", "--csv", "-", "true")
     assert run.status == 0 and '"schema"' in run.stdout and "\nlaunch," in run.stdout
+
+
+@pytest.mark.parametrize("limit", [[], ["--max-cycles", "10"]])
+def test_files_are_written_though_the_output_has_lost_its_reader(tmp_path, limit):
+    recording, report = tmp_path / "run.rec", tmp_path / "replay.json"
+    reader, writer = os.pipe()
+    os.close(reader)
+    for words in (
+        ["run", *limit, "--record", recording, "--", host_side(), "linked"],
+        ["replay", "--json", report, recording],
+    ):
+        ended = subprocess.run([HEDDLE, *words], stdout=writer, stderr=writer, timeout=HANG_SECONDS)
+        assert ended.returncode == 0
+    os.close(writer)
+    assert json.loads(report.read_text())["kernels"]
+
+
+def test_each_process_has_its_own_files(tmp_path):
+    outputs = ["--gpu", "gcn", "--json", "out", "--page-counts", "pages/"]
+    script = ["sh", "-c", '"$0" linked && "$0" linked', host_side()]
+    execute(HEDDLE, "run", *outputs, "--", *script, cwd=tmp_path).passed()
+    assert {path.name for path in tmp_path.iterdir()} == {"out", "out.2", "pages", "pages.2"}
+    heddle("scale", "--", *script).refused("from one process")
 
 
 @pytest.mark.parametrize("ending, status", [("exit 7", 7), ("kill -TERM $$", 128 + signal.SIGTERM)])

@@ -63,6 +63,16 @@ def test_statistics_agree_with_the_json():
     assert {label: values(out, label)[-1] for label in last} == {k: str(v) for k, v in last.items()}
 
 
+def test_statistics_of_a_sampled_run_mark_the_estimates_and_end_with_its_total():
+    options = [*STATS, "--time-launches", "2-", "--sample"]
+    run = simulate(build("bench/bfs.cu"), "small", options=options)
+    kernels = run.json["kernels"]
+    estimates = sum(kernel["timing"] == "estimated" for kernel in kernels)
+    assert len(values(run.stdout, "heddle_estimate_spread")) == estimates > 0
+    assert values(run.stdout, "kernel_launch_uid") == [str(n + 1) for n in range(2, len(kernels))]
+    assert values(run.stdout, "gpu_tot_sim_cycle")[-1] == str(run.json["total"]["cycles"])
+
+
 def test_kernels_that_overlap_count_their_cycles_once():
     run = simulate(build("tests/cuda/races.cu"), options=STATS)
     cycles = run.json["total"]["cycles"]
@@ -77,6 +87,8 @@ def test_library_path_and_a_config_in_the_folder_suffice(tmp_path):
     assert (run.status, run.stderr) == (0, "") and run.stdout.endswith(f"\nPASS\n\n{EXIT}\n")
     kernels = simulate(*launcher(), options=["--gpu", CONFIG]).json["kernels"]
     assert values(run.stdout, "gpu_sim_cycle") == [str(kernel["cycles"]) for kernel in kernels]
+
+    execute(build("bench/bfs.cu"), "small", env=env, cwd=tmp_path).refused("-cudart shared")
 
     untimed = execute(*launcher(), env={**env, "PTX_SIM_MODE_FUNC": "1"}, cwd=tmp_path).stdout
     assert "PASS" in untimed and EXIT in untimed and "kernel_name" not in untimed

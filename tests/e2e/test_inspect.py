@@ -50,7 +50,9 @@ def test_source_lines_stand_above_their_ops():
 
 def test_separately_compiled_files_are_linked():
     sources = "tests/cuda/loading/separate.cu", "tests/cuda/loading/parts.cu"
-    run = heddle("inspect", "--brief", build(*sources, flags=["-rdc=true", "-arch=sm_80"]))
+    program = build(*sources, flags=["-rdc=true", "-arch=sm_80"])
+    assert list(table(heddle("inspect", "--kernel", "store<int>", program))) == ["store<int>"]
+    run = heddle("inspect", "--brief", program)
     assert run.status == 0 and sorted(table(run)) == ["combine", "store<int>"]
     assert run.stdout.count("store<int>") == 1  # both files define it
 

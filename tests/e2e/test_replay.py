@@ -56,6 +56,13 @@ def test_an_interrupted_run_replays_as_far_as_it_got(recording, tmp_path):
     assert "cut short" in again.stderr
 
 
+def test_a_replay_that_outruns_a_recorded_limit_warns(recording):
+    simulate(host_side(), "linked", options=["--max-cycles", 10, "--record", recording])
+    assert "warning" not in replay(recording).stderr
+    assert "warning" not in replay(recording, "--max-cycles", 5).stderr
+    assert "was cut short" in replay(recording, "--quiet", "--mode", "timing").stderr
+
+
 def test_a_killed_run_leaves_the_earlier_recording(recording):
     recording.write_text("earlier")
     with endless_run("--record", recording):

@@ -144,9 +144,17 @@ def test_launches_that_were_not_timed_are_shown_as_such(tmp_path):
     estimated = sum(kernel["timing"] == "estimated" for kernel in kernels)
     page, timeline = ((tmp_path / FILES[flag]).read_text() for flag in ("--html", "--timeline"))
     assert "3 launches ran untimed" in page and f"{estimated:,} launches ran with estimated" in page
+    rows = csv.DictReader((tmp_path / FILES["--csv"]).read_text().splitlines())
+    spreads = [kernel.get("spread_cycles", 0) for kernel in kernels]
+    assert [int(row["spread_cycles"]) for row in rows] == spreads
+    assert "spread of the estimate" in page and "A limit ended" not in page
     assert page.count("No launch of it was timed") == 2
     assert timeline.count('"multiply (untimed)"') == 1
     assert timeline.count('"tiny (estimated)"') == estimated > 2000
+
+
+def test_the_page_says_that_a_limit_ended_the_run():
+    assert "A limit ended the run" in heddle("demo", "--max-cycles", 10, "--html", "-").stdout
 
 
 @pytest.mark.parametrize("flag", FILES)

@@ -57,6 +57,7 @@ def test_digests_that_differ_fail(tmp_path):
     (["--cus", "2000", "--", "true"], "--cus"),
     (["--csv", "/nowhere/table.csv", "--", "true"], "cannot write"),
     (["--", "true"], "ran no kernel"),
+    (["--max-cycles", "1", "--recording", RECORDING], "ran no instruction"),
     (["--", "false"], "ended with status 1"),
 ])
 def test_what_cannot_be_measured_is_refused(arguments, message):

@@ -157,7 +157,7 @@ def test_nothing_scored_is_a_failure(folder):
 
 def test_table_is_not_overwritten(folder):
     text = "program,cycles\nscan,1"
-    score(folder, text, "--plot", folder / "table.csv")[0].refused("the table itself")
+    score(folder, text, "--plot", folder / "table.csv")[0].refused("is an input")
     assert (folder / "table.csv").read_text() == text
 
 

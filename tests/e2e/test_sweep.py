@@ -100,10 +100,20 @@ def test_recording_gives_the_programs_digests_also_from_a_checkpoint(study, tmp_
 def test_what_is_timed_reaches_the_points_and_is_not_mixed_up(study, tmp_path):
     arguments = ["--set", "gpu.cus=8", "--", build("bench/spmv.cu"), "small"]
     assert sweep(tmp_path, "--mode", "functional", *arguments).status == 0
-    assert column(tmp_path, "cycles") == ["0"]
+    assert (column(tmp_path, "cycles"), column(tmp_path, "note")) == (["0"], ["no launch was timed"])
     assert sweep(tmp_path, "--max-cycles", "6000", *arguments).status == 0
     assert 6000 <= int(column(tmp_path, "cycles")[0]) < int(column(study, "cycles")[1])
     assert column(tmp_path, "note") == ["a limit ended the run"]
+
+
+def test_ipc_leaves_out_the_launches_that_have_no_cycles(tmp_path):
+    recording = ROOT / "tests/recordings/format1/runtime_calls.rec"
+    run = sweep(tmp_path, "--time-launches", "1", "--plot", "joules", "--recording", recording)
+    assert "the plot is empty" in run.stderr
+    (row,) = table(tmp_path)
+    timed = json.loads((tmp_path / "out" / row["folder"] / "result.json").read_text())["kernels"][1]
+    assert row["timed_launches"] == "1" != row["launches"]
+    assert float(row["ipc"]) == pytest.approx(timed["warp_instructions"] / timed["cycles"])
 
 
 def test_slurm_gives_the_same_digests_and_submits_once(study, tmp_path):
@@ -158,6 +168,7 @@ def test_what_has_changed_is_run_again(tmp_path):
 
     def runs(*more):
         run = sweep(tmp_path, "--gpu", "gpu.ini", "--", program, "--in=input", *more)
+        assert ("1 to run" in run.stderr) != ("a change to the environment" in run.stderr)
         return "1 to run" in run.stderr
 
     assert runs() and not runs()

@@ -28,6 +28,7 @@ static hd_run_result play(hd_replay *replay, const hd_sim *sim, const hd_run_set
             hd_checkpoints_write(checkpoints, &line, false);
         hd_progress_line_update(&line, sim);
     }
+    hd_outlive_readers();
     hd_progress_line_clear(&line);
     fflush(stdout);
     if (result == HD_RUN_PAUSED && !hd_checkpoints_write(checkpoints, &line, true))
@@ -42,13 +43,18 @@ static void tell_verdict(const hd_replay_verdict *verdict, const hd_recording_in
         hd_say("%s", verdict->fault.message);
     else if (verdict->fault.status)
         hd_say("as in the recorded run: %s", verdict->fault.message);
-    if (info->cut_short && verdict->fault.status != HD_ERR_LIMIT && !quiet)
+    bool as_recorded = verdict->same_gpu && verdict->same_focus;
+    bool ran_out = info->cut_short && verdict->fault.status != HD_ERR_LIMIT;
+    if (ran_out && !as_recorded)
+        hd_say("warning: the recorded run was cut short, so these results cover only its calls "
+               "until then");
+    else if (ran_out && !quiet)
         hd_say("the recorded run was cut short, with work still queued");
     if (verdict->data_differences)
         hd_say("warning: the data returned to the host differ from the recorded ones, in %" PRIu64
                " of %" PRIu64 " checks; the first is %s. The program might have gone on otherwise.",
                verdict->data_differences, verdict->data_checks, verdict->data_difference);
-    if (!verdict->same_gpu || !verdict->same_focus)
+    if (!as_recorded)
         return;
     if (verdict->same_model && !verdict->same_digest)
         hd_say("warning: the digest differs from the recorded %s: %s", info->digest.hex,

@@ -84,14 +84,14 @@ HD_FLAG_HANDLER(set_recording)
 
 HD_FLAG_HANDLER(set_csv)
 {
-    OWN->csv = value;
-    return hd_output_can_write(value, err);
+    OWN->csv = hd_output_named(value);
+    return hd_output_can_write(OWN->csv, err);
 }
 
 HD_FLAG_HANDLER(set_plot)
 {
-    OWN->plot = value;
-    return hd_output_can_write(value, err);
+    OWN->plot = hd_output_named(value);
+    return hd_output_can_write(OWN->plot, err);
 }
 
 static const hd_flag flags[] = {

@@ -57,7 +57,8 @@ static bool read_trial(const char *path, hd_trial *trial, hd_error *err)
     trial->times.start_seconds = hd_json_number(times, "start_seconds");
     trial->times.barrier_seconds = hd_json_number(times, "barrier_seconds");
     json_decref(document);
-    return launches || hd_fail(err, HD_ERR_ARGUMENT, "the workload ran no kernel");
+    return trial->warp_instructions || hd_fail(err, HD_ERR_ARGUMENT, "the workload ran no %s",
+                                               launches ? "instruction" : "kernel");
 }
 
 static bool await(pid_t child, hd_trial *trial, hd_error *err)

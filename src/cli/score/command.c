@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bits.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -48,13 +49,13 @@ HD_FLAG_HANDLER(set_against)
 
 HD_FLAG_HANDLER(set_plot)
 {
-    options_of(arguments)->plot = value;
+    options_of(arguments)->plot = hd_output_named(value);
     return true;
 }
 
 HD_FLAG_HANDLER(set_csv)
 {
-    options_of(arguments)->csv = value;
+    options_of(arguments)->csv = hd_output_named(value);
     return true;
 }
 
@@ -79,20 +80,12 @@ static const hd_flag_group score_flags = {
          "Exit with 1 if the mean error is higher, or a row is not scored"},
         {0}}};
 
-/* Measurements are hard to come by, and a slip in the command must not cost them. */
-static bool spares_table(const char *output, const char *table, hd_error *err)
-{
-    return !output || !hd_is_same_file(output, table) ||
-           hd_fail(err, HD_ERR_ARGUMENT, "%s is the table itself; write to another file", output);
-}
-
 static int score_and_report(hd_score *score, const score_options *options, const char *table,
                             const char *folder)
 {
     hd_error err;
     hd_score_totals totals;
-    if (!spares_table(options->csv, table, &err) || !spares_table(options->plot, table, &err) ||
-        !hd_score_read_table(score, table, &err) || !hd_score_read_results(score, folder, &err) ||
+    if (!hd_score_read_table(score, table, &err) || !hd_score_read_results(score, folder, &err) ||
         !hd_score_total(score, &totals, &err))
         return hd_command_failed(&err);
     hd_score_print(score, &totals, stdout);
@@ -116,6 +109,10 @@ static int score_and_report(hd_score *score, const score_options *options, const
 static int perform(const hd_arguments *arguments)
 {
     const score_options *options = options_of(arguments);
+    const char *const outputs[] = {options->csv, options->plot};
+    hd_error err;
+    if (!hd_check_outputs(arguments, false, outputs, HD_COUNT_OF(outputs), &err))
+        return hd_command_failed(&err);
     hd_score score = {.request = options->request};
     int status = score_and_report(&score, options, arguments->operands[0], arguments->operands[1]);
     hd_csv_release(&score.csv);

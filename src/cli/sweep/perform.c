@@ -1,6 +1,7 @@
 /* perform.c: finding what is missing, having it run, and reporting. */
 #include "cli/sweep/perform.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -72,9 +73,11 @@ static bool changed_nothing(const hd_plan *plan, size_t axis)
 static int conclude(const hd_sweep *sweep)
 {
     const hd_plan *plan = &sweep->plan;
-    size_t good = 0;
-    for (size_t i = 0; i < plan->count; i++)
+    size_t good = 0, drawn = 0;
+    for (size_t i = 0; i < plan->count; i++) {
         good += hd_outcome_is_ok(hd_table_outcome(&plan->points[i]));
+        drawn += !isnan(hd_table_number(&plan->points[i], sweep->options.plot));
+    }
     if (!sweep->options.quiet)
         hd_table_print(plan, stdout);
     fflush(stdout);
@@ -83,6 +86,8 @@ static int conclude(const hd_sweep *sweep)
     for (size_t i = 0; good == plan->count && i < plan->study->axes.count; i++)
         if (!sweep->options.quiet && changed_nothing(plan, i))
             hd_say("note: %s changed no result", plan->study->axes.items[i].key);
+    if (good && !drawn)
+        hd_say("warning: the plot is empty, since no point has %s", sweep->options.plot);
     if (good < plan->count)
         hd_say("%zu of %zu points have no result; the same command runs just those",
                plan->count - good, plan->count);
@@ -100,6 +105,20 @@ static bool write_results(hd_sweep *sweep, hd_error *err)
            hd_table_plot(&sweep->plan, sweep->options.plot, sweep->folder.path, err);
 }
 
+static void announce(const hd_sweep *sweep)
+{
+    const hd_plan *plan = &sweep->plan;
+    hd_say("%zu point%s, %zu to run", plan->count, plan->count == 1 ? "" : "s",
+           sweep->missing.count);
+    bool reuses_program = false;
+    for (const hd_point *point = plan->points; point < plan->points + plan->count; point++)
+        reuses_program |=
+            point->outcome && !plan->study->workloads.items[point->workload].recording;
+    if (reuses_program)
+        hd_say("note: earlier results are reused. After a change to the environment, or to a file "
+               "that no argument names, use another --out");
+}
+
 int hd_sweep_perform(hd_sweep *sweep, const char *out, bool on_slurm)
 {
     hd_error err, late;
@@ -108,8 +127,7 @@ int hd_sweep_perform(hd_sweep *sweep, const char *out, bool on_slurm)
     sweep->signals = hd_block_sweep_signals();
     bool sound = find_missing(sweep, &err) && write_results(sweep, &err);
     if (sound && !sweep->options.quiet)
-        hd_say("%zu point%s, %zu to run", sweep->plan.count, sweep->plan.count == 1 ? "" : "s",
-               sweep->missing.count);
+        announce(sweep);
     if (sound && sweep->missing.count) {
         sound = (on_slurm ? hd_sweep_on_slurm : hd_sweep_locally)(sweep, &err);
         sound = write_results(sweep, sound ? &err : &late) && sound;

@@ -138,42 +138,53 @@ static void add_counters(json_t *sums, json_t *counters)
     json_object_foreach(counters, name, value) add_count(sums, name, json_number_value(value));
 }
 
-static void set_ratio(json_t *outcome, const char *name, const json_t *dividend,
-                      const json_t *divisor)
+static void set_ratio(json_t *outcome, const char *name, double dividend, double divisor)
 {
-    if (json_number_value(divisor) > 0)
-        json_object_set_new(outcome, name,
-                            json_real(json_number_value(dividend) / json_number_value(divisor)));
+    if (divisor > 0)
+        json_object_set_new(outcome, name, json_real(dividend / divisor));
 }
 
-/* Returns what the reader of its row should know, or "". */
-static const char *add_results(json_t *outcome, const json_t *result)
+/* What the reader of its row should know, or "". */
+static const char *caveat_of(const json_t *result)
 {
-    static const char *const totals[] = {"cycles", "warp_instructions", "thread_instructions",
-                                         "launches"};
     const json_t *total = json_object_get(result, "total");
-    const json_t *cycles = json_object_get(total, "cycles");
+    const json_t *kernels = json_object_get(result, "kernels");
+    if (json_is_true(json_object_get(total, "limit_reached")))
+        return "a limit ended the run";
+    for (size_t i = 0; i < json_array_size(kernels); i++)
+        if (json_is_false(json_object_get(json_array_get(kernels, i), "finished")))
+            return "a kernel did not finish";
+    if (!json_array_size(kernels))
+        return "no kernel was launched";
+    if (!hd_json_number(total, "timed_launches"))
+        return "no launch was timed";
+    return hd_json_number(total, "estimated_launches") ? "some launches are estimated" : "";
+}
+
+static void add_results(json_t *outcome, const json_t *result)
+{
+    static const char *const totals[] = {
+        "cycles",   "spread_cycles", "warp_instructions", "thread_instructions",
+        "launches", "timed_launches"};
+    const json_t *total = json_object_get(result, "total");
     for (size_t i = 0; i < HD_COUNT_OF(totals); i++)
         add_count(outcome, totals[i], hd_json_number(total, totals[i]));
-    set_ratio(outcome, "ipc", json_object_get(total, "warp_instructions"), cycles);
-    set_ratio(outcome, "microseconds", cycles,
-              json_object_get(json_object_get(result, "config"), "gpu.clock_mhz"));
     json_object_set(outcome, "joules", json_object_get(json_object_get(total, "power"), "joules"));
     json_object_set(outcome, "digest", json_object_get(result, "digest"));
 
     const json_t *kernels = json_object_get(result, "kernels");
-    const char *note = json_array_size(kernels) ? "" : "no kernel was launched";
     json_t *sums = json_object();
+    double cycles = hd_json_number(total, "cycles"), instructions = 0; /* in those cycles */
     for (size_t i = 0; i < json_array_size(kernels); i++) {
         const json_t *kernel = json_array_get(kernels, i);
         add_counters(sums, json_object_get(kernel, "counters"));
-        if (json_is_false(json_object_get(kernel, "finished")))
-            note = "a kernel did not finish";
-        else if (!note[0] && strcmp(hd_json_text(kernel, "timing"), "estimated") == 0)
-            note = "some launches are estimated";
+        if (strcmp(hd_json_text(kernel, "timing"), "untimed") != 0)
+            instructions += hd_json_number(kernel, "warp_instructions");
     }
     json_object_set_new(outcome, "counters", sums);
-    return json_is_true(json_object_get(total, "limit_reached")) ? "a limit ended the run" : note;
+    set_ratio(outcome, "ipc", instructions, cycles);
+    set_ratio(outcome, "microseconds", cycles,
+              hd_json_number(json_object_get(result, "config"), "gpu.clock_mhz"));
 }
 
 /* The first or the last line of a point's file that starts so and is not blank, as far as it is
@@ -227,7 +238,9 @@ static json_t *sum_up(const char *folder, int wait_status)
         json_pack("{sssi}", "status", result ? "ok" : "failed", "exit_status", status);
     hd_error note = {0};
     if (result) {
-        hd_error_append(&note, "%s", add_results(outcome, result));
+        add_results(outcome, result);
+        add_note(&note, caveat_of(result));
+        add_complaint(folder, OWN_LINE "a process", &note);
         add_complaint(folder, OWN_LINE "another process", &note);
         add_complaint(folder, OWN_LINE "warning", &note);
     } else {

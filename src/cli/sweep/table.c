@@ -12,8 +12,8 @@
 
 /* Members of an outcome. The counters follow them. */
 static const char *const numbers[] = {
-    "cycles",   "microseconds", "warp_instructions", "thread_instructions", "ipc",
-    "launches", "joules"};
+    "cycles",   "spread_cycles",  "microseconds", "warp_instructions", "thread_instructions", "ipc",
+    "launches", "timed_launches", "joules"};
 
 const json_t *hd_table_outcome(const hd_point *point)
 {

@@ -1,8 +1,10 @@
 /* lookup.c: how a program finds the driver's functions at run time, through either API. */
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cuda/bypass.h"
+#include "cuda/channel.h"
 #include "cuda/driver/entry.h"
 #include "cuda/driver/functions.h"
 
@@ -78,8 +80,12 @@ static cudaError_t refuse_private_functions(const void *caller)
         hd_error_set(&why, HD_ERR_UNSUPPORTED,
                      "%s asks for the driver's private functions (cuGetExportTable), which Heddle "
                      "does not have. Closed libraries such as cuBLAS do that, when linked "
-                     "statically too.",
-                     path);
+                     "statically too.%s",
+                     path,
+                     getenv(HD_CHANNEL_VARIABLE)
+                         ? ""
+                         : "\nSo does nvcc's default, the static CUDA runtime: build with -cudart "
+                           "shared, or start the program with `heddle run`.");
     HD_CUDA_TRY(hd_cuda_enter(HD_CUDA_NEEDS_DEVICE, false));
     return hd_cuda_status(&why); /* ends the run */
 }

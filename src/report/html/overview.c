@@ -35,6 +35,8 @@ static void write_totals(const hd_page *page, const hd_coverage *coverage)
     if (!coverage->launches[HD_UNTIMED]) /* or else the clock measures nothing */
         write_fact(page, "with copies", time_of(page, totals.elapsed_cycles).text);
     write_fact(page, "cycles", hd_figure_count(totals.cycles).text);
+    if (coverage->launches[HD_ESTIMATED])
+        write_fact(page, "spread of the estimate", hd_figure_count(coverage->spread_cycles).text);
     write_fact(page, "warp instructions", hd_figure_count(totals.warp_instructions).text);
     fputs("</dl>\n", page->out);
 }
@@ -56,6 +58,8 @@ static void write_notes(const hd_page *page, const hd_coverage *coverage)
                "ran with estimated cycles. Those are in the totals; all else is of the timed "
                "launches.");
     write_note(page, unfinished, "did not finish, so the figures are partial.");
+    if (hd_sim_totals(page->sim).limit_reached)
+        fputs("<p class='note'>A limit ended the run.</p>\n", page->out);
     hd_cycle start = page->profiler->run.course.samples[0].cycle;
     if (start)
         fprintf(page->out,

@@ -8,7 +8,7 @@ function saveFigure(figure) {
   const kernel = figure.closest("section")?.querySelector("h2")?.textContent ?? "run";
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([text], { type: "image/svg+xml" }));
-  link.download = `${kernel}-${figure.className}.svg`.replace(/[^\w.-]+/g, "_");
+  link.download = `${kernel.slice(0, 100)}-${figure.className}.svg`.replace(/[^\w.-]+/g, "_");
   link.click();
 }
 
