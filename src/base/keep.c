@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-void hd_keep_pool(hd_archive *archive, hd_pool *pool)
+void hd_keep_pool(hd_archive *archive, hd_index_pool *pool)
 {
     HD_KEEP(archive, pool, HD_APART(pool->returned));
     HD_KEEP_ITEMS(archive, pool->returned, pool->returned_count);

@@ -3,12 +3,12 @@
 
 #include "base/archive.h"
 #include "base/hash.h"
-#include "base/pool.h"
+#include "base/index_pool.h"
 #include "base/ring.h"
 #include "base/tags.h"
 
 void hd_keep_hash(hd_archive *archive, hd_hash *hash); /* in hash.c, which knows its inside */
-void hd_keep_pool(hd_archive *archive, hd_pool *pool);
+void hd_keep_pool(hd_archive *archive, hd_index_pool *pool);
 void hd_keep_tags(hd_archive *archive, hd_tags *tags);
 
 /* The plain items of all these rings come back in the first, so their number may differ. */

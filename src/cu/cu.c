@@ -22,9 +22,9 @@ static bool make_memory_pipe(hd_cu *cu, hd_arena *arena)
     cu->waiters = HD_ARENA_NEW(arena, hd_waiter, waiters);
     cu->inbox = HD_ARENA_NEW(arena, hd_message, hd_most_replies(cu->fabric->shape));
     return cu->requests && cu->loads && cu->misses && cu->waiters && cu->inbox &&
-           hd_pool_init(&cu->credits, config->icnt_credits, arena) &&
-           hd_pool_init(&cu->load_pool, loads, arena) &&
-           hd_pool_init(&cu->waiter_pool, waiters, arena) &&
+           hd_index_pool_init(&cu->credits, config->icnt_credits, arena) &&
+           hd_index_pool_init(&cu->load_pool, loads, arena) &&
+           hd_index_pool_init(&cu->waiter_pool, waiters, arena) &&
            hd_l1_init(&cu->l1, config->l1_size_kib, config->l1_ways, arena) &&
            hd_tags_init(&cu->constant_cache,
                         config->constant_size_kib * 1024 / HD_CONSTANT_LINE_BYTES,

@@ -57,7 +57,7 @@ void hd_cu_finish_load(hd_cu *cu, uint16_t index)
         const hd_load *load = &cu->loads[index];
         ready = hd_max(load->ready, ready + 1);
         finish(cu, &load->access, ready);
-        hd_pool_return(&cu->load_pool, index);
+        hd_index_pool_return(&cu->load_pool, index);
         index = cu->oldest_miss = cu->misses[index].younger;
     } while (index != HD_NONE && !cu->misses[index].outstanding);
 }

@@ -84,7 +84,7 @@ static void take_reply(hd_cu *cu, const hd_message *message)
 
     for (uint16_t index = request->sender.next; index != HD_NONE;) {
         hd_waiter waiter = cu->waiters[index];
-        hd_pool_return(&cu->waiter_pool, index);
+        hd_index_pool_return(&cu->waiter_pool, index);
         serve(cu, waiter, reply);
         index = waiter.next;
     }
@@ -98,7 +98,7 @@ static void take_reply(hd_cu *cu, const hd_message *message)
         if (HD_UNLIKELY(request->flight))
             hd_cu_flight_part_done(cu, request->flight, cu->now);
     }
-    hd_pool_return(&cu->credits, message->packet);
+    hd_index_pool_return(&cu->credits, message->packet);
     if (cu->job_count)
         hd_cu_retry_jobs(cu);
     else if (HD_UNLIKELY(cu->pipeline))

@@ -34,13 +34,13 @@ static HD_ALWAYS_INLINE bool hd_can_wait(hd_cu *cu, const hd_job *job)
 static HD_ALWAYS_INLINE uint16_t hd_wait_once_more(hd_cu *cu, hd_job *job)
 {
     if (job->load == HD_NONE) {
-        job->load = hd_pool_take(&cu->load_pool);
+        job->load = hd_index_pool_take(&cu->load_pool);
         hd_load *load = &cu->loads[job->load];
         load->access = job->access;
         load->offsets = job->lines.offsets;
         load->ready = 0;
         hd_queue_miss(cu, job->load, job->access.wave->wave.slot);
-        hd_preload(&cu->loads[hd_pool_peek(&cu->load_pool)], sizeof *load);
+        hd_preload(&cu->loads[hd_index_pool_peek(&cu->load_pool)], sizeof *load);
     } else {
         cu->misses[job->load].outstanding++;
     }
@@ -50,7 +50,8 @@ static HD_ALWAYS_INLINE uint16_t hd_wait_once_more(hd_cu *cu, hd_job *job)
 
 static inline void hd_join_packet(hd_cu *cu, hd_job *job, uint16_t packet, uint32_t lanes)
 {
-    uint16_t waiter = hd_pool_take(&cu->waiter_pool), *newest = &cu->requests[packet].sender.next;
+    uint16_t waiter = hd_index_pool_take(&cu->waiter_pool),
+             *newest = &cu->requests[packet].sender.next;
     cu->waiters[waiter] = (hd_waiter){lanes, hd_wait_once_more(cu, job), *newest};
     *newest = waiter;
 }
@@ -59,8 +60,8 @@ static inline void hd_join_packet(hd_cu *cu, hd_job *job, uint16_t packet, uint3
 static HD_ALWAYS_INLINE hd_packet *hd_new_packet(hd_cu *cu, hd_job *job, uint32_t line,
                                                  uint32_t sectors, uint32_t waiting)
 {
-    uint16_t index = hd_pool_take(&cu->credits);
-    uint32_t spare = hd_pool_peek(&cu->credits);
+    uint16_t index = hd_index_pool_take(&cu->credits);
+    uint32_t spare = hd_index_pool_peek(&cu->credits);
     hd_preload_to_write(hd_fabric_packet(cu->fabric, cu->index, spare));
     hd_preload_to_write(&cu->requests[spare]);
     hd_request *request = &cu->requests[index];

@@ -1,7 +1,7 @@
 /* state.h: the inside of a CU, and the bookkeeping that all its units share. */
 #pragma once
 
-#include "base/pool.h"
+#include "base/index_pool.h"
 #include "cu/jobs.h"
 #include "cu/l1.h"
 #include "cu/profile.h"
@@ -102,7 +102,7 @@ struct hd_cu {
     hd_trace trace;
     hd_l1 l1;
     hd_tags constant_cache;
-    hd_pool credits, load_pool, waiter_pool;
+    hd_index_pool credits, load_pool, waiter_pool;
     uint32_t free_mshrs, free_waiters;
     hd_request *requests;
     hd_load *loads;

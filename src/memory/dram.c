@@ -40,7 +40,7 @@ bool hd_dram_init(hd_dram *dram, hd_roster *roster, uint32_t index)
     if (dram->scheduler)
         dram->candidates = HD_ARENA_NEW(arena, hd_dram_candidate, config->dram_queue);
     if ((dram->scheduler && !dram->candidates) || !dram->entries || !dram->banks ||
-        !hd_pool_init(&dram->pool, config->dram_queue, arena))
+        !hd_index_pool_init(&dram->pool, config->dram_queue, arena))
         return false;
     for (uint32_t bank = 0; bank < config->dram_banks; bank++)
         dram->banks[bank] = (hd_dram_bank){
@@ -121,7 +121,7 @@ bool hd_dram_enqueue(hd_dram *dram, hd_dram_request request, hd_cycle now)
     uint32_t stretch = request.line >> hd_first_bit(dram->config->dram_row_bytes / HD_LINE_BYTES);
     hd_dealt place = hd_interleave(stretch, dram->config->dram_banks);
     hd_dram_bank *bank = &dram->banks[place.bucket];
-    uint16_t index = hd_pool_take(&dram->pool);
+    uint16_t index = hd_index_pool_take(&dram->pool);
     dram->entries[index] = (hd_dram_entry){request, place.round, dram->arrivals++, NO_ENTRY};
     if (bank->first != NO_ENTRY)
         return HD_UNLIKELY(dram->scheduler) ? queue_last(dram, bank, index)
@@ -214,7 +214,7 @@ hd_dram_request hd_dram_issue(hd_dram *dram, hd_cycle *done)
         chosen = ask_for_bus(dram, now);
     hd_dram_bank *bank = &dram->banks[chosen];
     hd_dram_entry entry = dram->entries[bank->first];
-    hd_pool_return(&dram->pool, bank->first);
+    hd_index_pool_return(&dram->pool, bank->first);
 
     /* Rows that were ready before it must not keep the bus going through a refresh of them all. */
     if (HD_UNLIKELY(now >= bank->refresh_due) &&

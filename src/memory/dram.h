@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/cycle.h"
-#include "base/pool.h"
+#include "base/index_pool.h"
 #include "policy/roster.h"
 
 typedef struct {
@@ -44,7 +44,7 @@ typedef struct {
     uint64_t bus_free, sector_time; /* in fractions of a cycle */
     bool writing;
     uint32_t arrivals;
-    hd_pool pool;
+    hd_index_pool pool;
     hd_dram_entry *entries;
     hd_dram_bank *banks;
     hd_instance *scheduler; /* NULL for frfcfs */

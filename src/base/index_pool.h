@@ -1,4 +1,4 @@
-/* pool.h: hands out the indices of a fixed array. The most recently returned goes out first,
+/* index_pool.h: hands out the indices of a fixed array. The most recently returned goes out first,
  * which keeps the part in use small and warm. */
 #pragma once
 
@@ -10,28 +10,28 @@ typedef struct {
     uint32_t returned_count;
     uint32_t room; /* indices not in use */
     uint32_t fresh;
-} hd_pool;
+} hd_index_pool;
 
-static inline bool hd_pool_init(hd_pool *pool, uint32_t capacity, hd_arena *arena)
+static inline bool hd_index_pool_init(hd_index_pool *pool, uint32_t capacity, hd_arena *arena)
 {
-    *pool = (hd_pool){.returned = HD_ARENA_NEW(arena, uint16_t, capacity), .room = capacity};
+    *pool = (hd_index_pool){.returned = HD_ARENA_NEW(arena, uint16_t, capacity), .room = capacity};
     return pool->returned != NULL;
 }
 
 /* There must be room. */
-static inline uint16_t hd_pool_take(hd_pool *pool)
+static inline uint16_t hd_index_pool_take(hd_index_pool *pool)
 {
     pool->room--;
     return pool->returned_count ? pool->returned[--pool->returned_count] : pool->fresh++;
 }
 
 /* The index that would be taken next, or one past the last if there is no room. */
-static inline uint32_t hd_pool_peek(const hd_pool *pool)
+static inline uint32_t hd_index_pool_peek(const hd_index_pool *pool)
 {
     return pool->returned_count ? pool->returned[pool->returned_count - 1] : pool->fresh;
 }
 
-static inline void hd_pool_return(hd_pool *pool, uint16_t index)
+static inline void hd_index_pool_return(hd_index_pool *pool, uint16_t index)
 {
     pool->room++;
     pool->returned[pool->returned_count++] = index;
