@@ -100,7 +100,8 @@ def test_recording_gives_the_programs_digests_also_from_a_checkpoint(study, tmp_
 def test_what_is_timed_reaches_the_points_and_is_not_mixed_up(study, tmp_path):
     arguments = ["--set", "gpu.cus=8", "--", build("bench/spmv.cu"), "small"]
     assert sweep(tmp_path, "--mode", "functional", *arguments).status == 0
-    assert (column(tmp_path, "cycles"), column(tmp_path, "note")) == (["0"], ["no launch was timed"])
+    assert column(tmp_path, "cycles") == ["0"]
+    assert column(tmp_path, "note") == ["no launch was timed"]
     assert sweep(tmp_path, "--max-cycles", "6000", *arguments).status == 0
     assert 6000 <= int(column(tmp_path, "cycles")[0]) < int(column(study, "cycles")[1])
     assert column(tmp_path, "note") == ["a limit ended the run"]
