@@ -47,8 +47,9 @@ typedef struct {
     const char *name; /* of the file, for messages */
     hd_sim *sim;
     uint32_t capability;
-    hd_bundle linked;   /* its parts make one module */
-    hd_bundle separate; /* each part is a module, or the machine code of the linked one */
+    hd_bundle linked;         /* its parts make one module */
+    hd_bundle separate;       /* each part is a module, or the machine code of the linked one */
+    hd_module *linked_module; /* once its kernels have been lowered */
     HD_ARRAY(hd_kernel *) kernels;
     size_t modules, refusals;
 } inspection;
@@ -143,6 +144,14 @@ static bool has_in_name(const char *symbol, const char *text)
     return has;
 }
 
+/* After -lineinfo or -G, the linked module's machine code holds its PTX a second time. */
+static bool is_repeat(const inspection *in, const char *kernel)
+{
+    hd_error err;
+    return in->linked_module &&
+           (hd_module_kernel(in->linked_module, kernel, &err) || err.status != HD_ERR_NOT_FOUND);
+}
+
 /* A kernel that cannot be lowered is reported, and the others are still listed. */
 static bool lower_kernels(inspection *in, hd_module *module, hd_error *err)
 {
@@ -151,7 +160,8 @@ static bool lower_kernels(inspection *in, hd_module *module, hd_error *err)
         char *name = strndup(text, length);
         if (!name)
             return hd_out_of_memory(err);
-        bool wanted = !in->options->kernel || has_in_name(name, in->options->kernel);
+        bool wanted = (!in->options->kernel || has_in_name(name, in->options->kernel)) &&
+                      !is_repeat(in, name);
         hd_kernel *kernel = wanted ? hd_module_kernel(module, name, err) : NULL;
         free(name);
         if (wanted && !kernel) {
@@ -166,7 +176,7 @@ static bool lower_kernels(inspection *in, hd_module *module, hd_error *err)
 
 /* Parts with no PTX are passed over, leaving that error in *err: every program has one. */
 static bool add_module(inspection *in, const hd_code_parts *parts,
-                       const hd_code_parts *machine_code, hd_error *err)
+                       const hd_code_parts *machine_code, hd_module **loaded, hd_error *err)
 {
     hd_sources sources = {0};
     bool unpacked = hd_sources_unpack(&sources, parts, in->capability, err);
@@ -177,6 +187,8 @@ static bool add_module(inspection *in, const hd_code_parts *parts,
     if (!module || !lower_kernels(in, module, err))
         return !unpacked && err->status == HD_ERR_UNSUPPORTED;
     in->modules++;
+    if (loaded)
+        *loaded = module;
     for (size_t i = 0; i < machine_code->count; i++)
         take_registers(in, first, machine_code->items[i], hd_sources_target(parts, in->capability));
     return true;
@@ -196,12 +208,13 @@ static bool add_modules(inspection *in, hd_error *err)
     hd_code_parts linked = {0}, separate = {0};
     hd_error_set(err, HD_ERR_PTX, "%s has no device code", in->name);
     bool added = list_parts(&in->linked, &linked, err) && list_parts(&in->separate, &separate, err);
+    if (added && linked.count)
+        added =
+            add_module(in, &linked, separate.count ? &separate : &linked, &in->linked_module, err);
     for (size_t i = 0; added && i < separate.count; i++) {
         hd_code_parts one = {.items = &separate.items[i], .count = 1};
-        added = add_module(in, &one, &one, err);
+        added = add_module(in, &one, &one, NULL, err);
     }
-    if (added && linked.count)
-        added = add_module(in, &linked, separate.count ? &separate : &linked, err);
     free(linked.items);
     free(separate.items);
     return added && in->modules;

@@ -61,14 +61,21 @@ uint32_t hd_cubin_registers(hd_blob cubin, const char *kernel)
     return registers;
 }
 
-/* Each line ends in NUL. Sections that overlap could outgrow the file, and are left out. */
+/* Each line ends in NUL. The linker puts inputs with equal texts, such as files with no device
+ * code, in one section. Sections that overlap could outgrow the file, and are left out. */
 static void append_text(hd_blob *ptx, size_t room, const Elf_Data *lines)
 {
     if (lines->d_size >= room - ptx->size)
         return;
+    static const char opening[] = "\0.version";
+    const size_t length = sizeof opening - 1;
+    const char *text = lines->d_buf;
+    bool is_blank = true;
     for (size_t i = 0; i < lines->d_size; i++) {
-        char letter = ((const char *)lines->d_buf)[i];
-        ptx->data[ptx->size++] = (char)(letter ? letter : '\n');
+        bool ends_text =
+            !is_blank && lines->d_size - i >= length && memcmp(text + i, opening, length) == 0;
+        ptx->data[ptx->size++] = (char)(text[i] || ends_text ? text[i] : '\n');
+        is_blank &= !text[i];
     }
     ptx->size++;
 }

@@ -57,6 +57,16 @@ def test_separately_compiled_files_are_linked():
     assert run.stdout.count("store<int>") == 1  # both files define it
 
 
+def test_linked_machine_code_that_keeps_the_ptx_repeats_no_kernel(tmp_path):
+    """The two files without device code have equal PTX, which the linker keeps in one section."""
+    texts = {"a": "__global__ void idle() {} int main() {}", "b": "int b;", "c": "int c;"}
+    for name, text in texts.items():
+        (tmp_path / f"{name}.cu").write_text(text)
+    program = build(*sorted(tmp_path.iterdir()), flags=["-rdc=true", "-arch=sm_80", "-lineinfo"])
+    run = heddle("inspect", "--brief", program)
+    assert (run.status, run.stdout.count("idle")) == (0, 1), run.stderr
+
+
 def test_files_without_device_code_are_refused(tmp_path):
     heddle("inspect", "sh").refused("no device code")
     heddle("inspect", tmp_path).refused("not a regular file")
