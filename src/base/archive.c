@@ -128,10 +128,7 @@ static bool allocate(hd_archive *archive, void **owner, size_t bytes, hd_arena *
 {
     if (!archive->restoring)
         return true;
-    size_t lines = hd_round_up(hd_max(bytes, 1), HD_HOST_LINE);
-    *owner = arena ? hd_arena_alloc(arena, bytes, 1) : aligned_alloc(HD_HOST_LINE, lines);
-    if (*owner && !arena)
-        memset(*owner, 0, bytes);
+    *owner = arena ? hd_arena_alloc(arena, bytes, 1) : hd_zeroed_lines(hd_max(bytes, 1));
     return hd_archive_made(archive, *owner != NULL);
 }
 

@@ -1,16 +1,15 @@
 #include "base/pages.h"
 
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "base/bits.h"
 
-enum { HUGE_PAGE_BYTES = 2 << 20 };
-
 static size_t to_huge_page(const void *pointer)
 {
-    return -(uintptr_t)pointer % HUGE_PAGE_BYTES;
+    return -(uintptr_t)pointer % HD_HUGE_PAGE_BYTES;
 }
 
 static char *map(void *at, size_t bytes)
@@ -28,19 +27,19 @@ static char *map(void *at, size_t bytes)
 
 static char *map_aligned(size_t bytes)
 {
-    char *pages = map(NULL, bytes + HUGE_PAGE_BYTES);
+    char *pages = map(NULL, bytes + HD_HUGE_PAGE_BYTES);
     if (!pages)
         return NULL;
     size_t head = to_huge_page(pages);
     if (head)
         munmap(pages, head);
-    munmap(pages + head + bytes, HUGE_PAGE_BYTES - head);
+    munmap(pages + head + bytes, HD_HUGE_PAGE_BYTES - head);
     return pages + head;
 }
 
 void *hd_pages_reserve(void *at, size_t bytes, bool huge)
 {
-    bytes = hd_round_up(bytes, HUGE_PAGE_BYTES);
+    bytes = hd_round_up(bytes, HD_HUGE_PAGE_BYTES);
     char *pages = at ? map(at, bytes) : map_aligned(bytes);
     if (pages) /* only advice, so failure is benign */
         madvise(pages, bytes, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
@@ -50,16 +49,23 @@ void *hd_pages_reserve(void *at, size_t bytes, bool huge)
 void hd_pages_release(void *pages, size_t bytes)
 {
     if (pages)
-        munmap(pages, hd_round_up(bytes, HUGE_PAGE_BYTES));
+        munmap(pages, hd_round_up(bytes, HD_HUGE_PAGE_BYTES));
 }
 
 void hd_pages_clear(void *start, size_t bytes)
 {
     char *first = start;
     size_t head = hd_min(to_huge_page(first), bytes);
-    size_t whole = (bytes - head) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+    size_t whole = (bytes - head) / HD_HUGE_PAGE_BYTES * HD_HUGE_PAGE_BYTES;
     if (whole && madvise(first + head, whole, MADV_DONTNEED) != 0)
         whole = 0;
     memset(first, 0, head);
     memset(first + head + whole, 0, bytes - head - whole);
+}
+
+void *hd_zeroed_lines(size_t bytes)
+{
+    bytes = hd_round_up(bytes, HD_HOST_LINE);
+    void *memory = aligned_alloc(HD_HOST_LINE, bytes);
+    return memory ? memset(memory, 0, bytes) : NULL;
 }

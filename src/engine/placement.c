@@ -8,12 +8,11 @@
 
 #include "base/bits.h"
 #include "base/error.h"
+#include "base/pages.h"
 
 /* A simulation holds a read lock on byte N of this file for CPU N. Every user may, nothing is
  * written, and the locks end with the process. */
 #define HOST_CLAIMS "/sys/devices/system/cpu/online"
-
-enum { HUGE_PAGE_BYTES = 2 << 20 };
 
 typedef struct {
     hwloc_obj_t cpu;
@@ -161,8 +160,8 @@ void hd_placement_bind(const hd_placement *placement, uint32_t thread)
 void hd_placement_attract(const hd_placement *placement, uint32_t thread, const void *start,
                           size_t bytes)
 {
-    size_t head = hd_min(-(uintptr_t)start % HUGE_PAGE_BYTES, bytes);
-    size_t whole = (bytes - head) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+    size_t head = hd_min(-(uintptr_t)start % HD_HUGE_PAGE_BYTES, bytes);
+    size_t whole = (bytes - head) / HD_HUGE_PAGE_BYTES * HD_HUGE_PAGE_BYTES;
     /* Failure is benign: the memory stays where it is. */
     if (whole && hwloc_get_nbobjs_by_type(placement->topology, HWLOC_OBJ_NUMANODE) > 1)
         hwloc_set_area_membind(placement->topology, (const char *)start + head, whole,

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/pages.h"
 #include "engine/beacon.h"
 #include "heddle/heddle.h"
 
@@ -161,22 +162,16 @@ static void free_team(hd_team *team)
     free(team);
 }
 
-static void *zeroed_lines(size_t bytes)
-{
-    void *memory = aligned_alloc(HD_HOST_LINE, bytes);
-    return memory ? memset(memory, 0, bytes) : NULL;
-}
-
 hd_team *hd_team_start(uint32_t wanted, hd_error *err)
 {
-    hd_team *team = zeroed_lines(hd_round_up(sizeof *team, HD_HOST_LINE));
+    hd_team *team = hd_zeroed_lines(sizeof *team);
     if (!team) {
         hd_out_of_memory(err);
         return NULL;
     }
     team->size = wanted;
     team->home = sched_getcpu();
-    team->members = zeroed_lines(wanted * sizeof *team->members);
+    team->members = hd_zeroed_lines(wanted * sizeof *team->members);
     team->bindings = calloc(wanted, sizeof *team->bindings);
     bool ok = (team->members && team->bindings) || hd_out_of_memory(err);
     if (ok && hd_start_thread(&team->thread, run_team, team, err))

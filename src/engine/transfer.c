@@ -2,11 +2,12 @@
  * once when they end. They do not compete with kernels for DRAM. */
 #include <inttypes.h>
 
+#include "base/pages.h"
 #include "engine/state.h"
 
 enum {
-    PART_BYTES = 2 << 20, /* a huge page */
-    COPYING_THREADS = 8,  /* more would only wait for the host's memory */
+    PART_BYTES = HD_HUGE_PAGE_BYTES,
+    COPYING_THREADS = 8, /* more would only wait for the host's memory */
     BYTES_PER_NS = 8,
     NS_PER_WARM_LINE = 16,
     WARMING_THREADS = 8, /* each goes through every line, to find those of its slices */

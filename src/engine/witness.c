@@ -5,6 +5,7 @@
 
 #include "base/bits.h"
 #include "base/clock.h"
+#include "base/pages.h"
 #include "engine/beacon.h"
 #include "engine/team.h"
 
@@ -33,11 +34,9 @@ static void *watch(void *argument)
 
 hd_witness *hd_witness_create(void)
 {
-    hd_witness *witness =
-        hd_usable_cpus() > 1 ? aligned_alloc(HD_HOST_LINE, sizeof *witness) : NULL;
+    hd_witness *witness = hd_usable_cpus() > 1 ? hd_zeroed_lines(sizeof *witness) : NULL;
     if (!witness)
         return NULL;
-    *witness = (hd_witness){0};
     if (hd_start_thread(&witness->thread, watch, witness, NULL))
         return witness;
     free(witness);

@@ -1,5 +1,6 @@
 #include "functional/keep.h"
 
+#include "base/pages.h"
 #include "exec/keep.h"
 #include "functional/state.h"
 
@@ -9,7 +10,7 @@ static void keep_issue_steps(hd_archive *archive, hd_ff_kernel *kernel)
     uint32_t threads = kernel->mode->context.threads;
     size_t pitch = kernel->step_pitch;
     if (archive->restoring &&
-        !hd_archive_made(archive, (kernel->issue_steps = hd_ff_zeroed_lines(
+        !hd_archive_made(archive, (kernel->issue_steps = hd_zeroed_lines(
                                        threads * pitch * sizeof *kernel->issue_steps))))
         return;
     for (size_t i = pitch; i < threads * pitch; i++) {

@@ -1,15 +1,10 @@
 /* kernel.c: making the mode, starting and ending a kernel, and looking at one between rounds. */
 #include <stdlib.h>
 
+#include "base/pages.h"
 #include "exec/state_ops.h"
 #include "functional/state.h"
 #include "power/mix.h"
-
-void *hd_ff_zeroed_lines(size_t bytes)
-{
-    void *memory = aligned_alloc(HD_HOST_LINE, bytes);
-    return memory ? memset(memory, 0, bytes) : NULL;
-}
 
 static const hd_ff_build *build_for(hd_simd simd)
 {
@@ -26,7 +21,7 @@ static const hd_ff_build *build_for(hd_simd simd)
 hd_functional *hd_functional_create(hd_ff_context context)
 {
     hd_functional *mode = malloc(sizeof *mode);
-    hd_ff_worker *workers = hd_ff_zeroed_lines(context.threads * sizeof *workers);
+    hd_ff_worker *workers = hd_zeroed_lines(context.threads * sizeof *workers);
     if (!mode || !workers) {
         free(mode);
         free(workers);
@@ -83,8 +78,8 @@ hd_ff_kernel *hd_ff_start(hd_functional *mode, hd_grid grid, const hd_ff_code *c
 
     size_t step_bytes = whole_lines((grid.code->program->op_count + 1) * sizeof(uint64_t));
     made.step_pitch = step_bytes / sizeof(uint64_t);
-    made.issue_steps = hd_ff_zeroed_lines(mode->context.threads * step_bytes);
-    made.units = hd_ff_zeroed_lines(made.unit_count * sizeof *made.units);
+    made.issue_steps = hd_zeroed_lines(mode->context.threads * step_bytes);
+    made.units = hd_zeroed_lines(made.unit_count * sizeof *made.units);
     hd_ff_kernel *kernel = malloc(sizeof *kernel);
     if (kernel && made.issue_steps && made.units)
         return memcpy(kernel, &made, sizeof made);

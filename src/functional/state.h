@@ -150,9 +150,6 @@ static inline void hd_ff_raise(hd_ff_worker *worker, hd_fault fault)
     worker->stopped = true;
 }
 
-/* kernel.c: for free() to free. bytes is a whole number of host lines. NULL on no memory. */
-void *hd_ff_zeroed_lines(size_t bytes);
-
 /* blocks.c */
 void hd_ff_run_unit(hd_ff_worker *worker, uint32_t cu);
 /* A block of the kernel with its waves at their start, on no list. NULL on no memory. */

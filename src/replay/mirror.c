@@ -14,7 +14,6 @@ enum {
     /* A written page brings its written neighbours, as one write: more if the GPU is streaming. */
     NEAR_BYTES = 16 << 10,
     FAR_BYTES = 1 << 20,
-    HUGE_PAGE_BYTES = 2 << 20,
     BLOCK_BYTES = 64, /* a write ends at a block that is unchanged */
     WORD_BYTES = 4,   /* and has whole words, in case another GPU left other values */
     /* A line's stamp is the tick in which it was last compared, and these. */
@@ -144,8 +143,8 @@ static bool has_early_writes(const hd_mirror *mirror, uint64_t address)
 /* Huge pages pay where the copy is used densely. It is only advice, so failure is benign. */
 static void expect_dense_use(const hd_mirror *mirror, hd_range range)
 {
-    uint64_t first = hd_round_up(range.first, HUGE_PAGE_BYTES),
-             end = range.end & -(uint64_t)HUGE_PAGE_BYTES;
+    uint64_t first = hd_round_up(range.first, HD_HUGE_PAGE_BYTES),
+             end = range.end & -(uint64_t)HD_HUGE_PAGE_BYTES;
     if (first < end)
         madvise(hd_mirror_at(mirror, first), end - first, MADV_HUGEPAGE);
 }
@@ -168,7 +167,7 @@ static HD_NOINLINE void open_page(hd_mirror *mirror, uint64_t address)
             pages.end += PAGE_BYTES;
         take_writes(mirror, pages, true);
         if (pages.end - pages.first == FAR_BYTES)
-            expect_dense_use(mirror, (hd_range){pages.end, pages.end + 2 * HUGE_PAGE_BYTES});
+            expect_dense_use(mirror, (hd_range){pages.end, pages.end + 2 * HD_HUGE_PAGE_BYTES});
     }
     make_current(mirror, pages);
     pthread_mutex_unlock(&mirror->lock);
