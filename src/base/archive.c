@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/pages.h"
+
 /* Places are numbered in the order of their keeping, which is the same on both sides. */
 struct hd_archive_place {
     uintptr_t first, end;
