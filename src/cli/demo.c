@@ -141,7 +141,7 @@ static int run_demo(hd_sim *sim, const hd_run_settings *settings, demo_data *dat
     hd_error err;
     hd_run_result result =
         queue_work(sim, data, &err) ? simulate(sim, settings, &err) : HD_RUN_FAILED;
-    hd_outlive_readers();
+    hd_survive_failed_writes();
     if (result == HD_RUN_FAILED) {
         hd_say("%s", err.message);
         return err.status == HD_ERR_LIMIT && hd_write_results(sim, settings) ? EXIT_SUCCESS

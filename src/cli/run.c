@@ -109,7 +109,7 @@ static int run_on(const hd_config *config, const hd_arguments *arguments)
     channel->settings.has_focus = true; /* the shared config has lost what an import asked */
     channel->plugins = arguments->plugins;
     int status = run_program(arguments->operands, channel, descriptor);
-    hd_outlive_readers();
+    hd_survive_failed_writes();
     if (status < 0 || channel->failed)
         return HD_EXIT_FAILURE;
 

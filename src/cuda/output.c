@@ -75,12 +75,13 @@ bool hd_is_stream_path(const char *path)
            (fnmatch("/dev/*", path, 0) == 0 && fnmatch("/dev/shm/*", path, 0) != 0);
 }
 
-void hd_outlive_readers(void)
+void hd_survive_failed_writes(void)
 {
-    sigset_t broken_pipe;
-    sigemptyset(&broken_pipe);
-    sigaddset(&broken_pipe, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &broken_pipe, NULL);
+    sigset_t fatal;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, SIGPIPE);
+    sigaddset(&fatal, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &fatal, NULL);
 }
 
 /* One that fails does not keep the others from being written. */
@@ -108,7 +109,7 @@ static bool write_files(const hd_sim *sim, const hd_run_settings *settings)
 bool hd_write_results(hd_sim *sim, const hd_run_settings *settings)
 {
     hd_error err;
-    hd_outlive_readers();
+    hd_survive_failed_writes();
     bool written = settings->gpgpusim_stats
                        ? hd_gpgpusim_print_end(sim, &err)
                        : settings->quiet || hd_report_summary(sim, stderr, &err);

@@ -23,9 +23,10 @@ bool hd_watch(hd_sim *sim, const hd_run_settings *settings, hd_error *err);
 /* Whether the path is /dev/stdout or its like, to which an output is added, replacing nothing. */
 bool hd_is_stream_path(const char *path);
 
-/* For a thread that has only results left to write: a reader that has gone, as `head` does, or
- * `tee` after Ctrl-C, no longer ends the process before the files are whole. */
-void hd_outlive_readers(void);
+/* For a thread that has only results left to write. A write then fails, and does not end the
+ * process, if it passes `ulimit -f` or its reader has gone, as `head` does, or `tee` after Ctrl-C.
+ */
+void hd_survive_failed_writes(void);
 
 /* Writes the summary and the files that the settings ask for. Says why, if it fails. */
 bool hd_write_results(hd_sim *sim, const hd_run_settings *settings);

@@ -63,7 +63,7 @@ static void flush_program_output(void)
 
 static _Noreturn void cut_short(const char *message, int status)
 {
-    hd_outlive_readers();
+    hd_survive_failed_writes();
     hd_progress_line_clear(&self->progress);
     flush_program_output();
     hd_say("%s", message);
@@ -98,7 +98,7 @@ static bool owns_simulator(void)
 void hd_cuda_process_exit_now(int status)
 {
     if (owns_simulator() && hd_cuda_lock_within(LOCK_PATIENCE_MS) && !self->closed) {
-        hd_outlive_readers();
+        hd_survive_failed_writes();
         if (!self->sticky && hd_cuda_streams_busy())
             hd_say("the program called _exit, so the work still queued is not simulated");
         hd_sim_abandon(self->sim);
@@ -123,7 +123,7 @@ __attribute__((destructor)) static void report_at_exit(void)
     if (!owns_simulator())
         return;
     hd_cuda_lock();
-    hd_outlive_readers();
+    hd_survive_failed_writes();
     flush_program_output();
     report();
     hd_cuda_unlock();

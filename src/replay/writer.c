@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -39,8 +40,19 @@ static void cannot_write(hd_writer *writer, int cause)
                  HD_PRINTABLE(1024, writer->path), strerror(cause));
 }
 
+/* A write past `ulimit -f` would raise SIGXFSZ, and so end the program that is being recorded. */
+static bool passes_size_limit(int descriptor, size_t count)
+{
+    struct rlimit limit;
+    off_t place = lseek(descriptor, 0, SEEK_CUR);
+    return place >= 0 && getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+           (rlim_t)place + count > limit.rlim_cur;
+}
+
 static void write_all(hd_writer *writer, const void *bytes, size_t count)
 {
+    if (passes_size_limit(fileno(writer->output.file), count))
+        cannot_write(writer, EFBIG);
     for (size_t done = 0; done < count && !writer->failure.status;) {
         ssize_t written =
             write(fileno(writer->output.file), (const char *)bytes + done, count - done);

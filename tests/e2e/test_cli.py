@@ -114,6 +114,14 @@ def test_files_are_written_though_the_output_has_lost_its_reader(tmp_path, limit
     assert json.loads(report.read_text())["kernels"]
 
 
+@pytest.mark.parametrize("flag", ["--json", "--record"])
+def test_a_limit_on_file_size_is_a_full_disk(tmp_path, flag):
+    (tmp_path / "old").write_text("kept")
+    limited = ["prlimit", "--fsize=1000", HEDDLE, "demo", "--max-cycles", 10, flag, "old"]
+    execute(*limited, cwd=tmp_path).refused("File too large")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
+
+
 def test_each_process_has_its_own_files(tmp_path):
     outputs = ["--gpu", "gcn", "--json", "out", "--page-counts", "pages/"]
     script = ["sh", "-c", '"$0" linked && "$0" linked', host_side()]

@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -93,7 +92,6 @@ bool hd_checkpoints_start(hd_checkpoints *checkpoints, hd_replay *replay, const 
     if (!checkpoints->path[0])
         return !checkpoints->period ||
                hd_fail(err, HD_ERR_ARGUMENT, "--checkpoint-every needs --checkpoint FILE");
-    signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error like a full disk */
     checkpoints->replay = replay;
     checkpoints->sim = sim;
     if (!checkpoints->period)

@@ -28,7 +28,7 @@ static hd_run_result play(hd_replay *replay, const hd_sim *sim, const hd_run_set
             hd_checkpoints_write(checkpoints, &line, false);
         hd_progress_line_update(&line, sim);
     }
-    hd_outlive_readers();
+    hd_survive_failed_writes();
     hd_progress_line_clear(&line);
     fflush(stdout);
     if (result == HD_RUN_PAUSED && !hd_checkpoints_write(checkpoints, &line, true))

@@ -1,7 +1,6 @@
 /* A recording is small, appears whole or not at all, and is refused with its cause when it is bad.
  */
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -106,7 +105,6 @@ static void a_full_disk_leaves_the_earlier_file_whole(void **state)
     uint8_t *noise = make_noise();
     struct rlimit before;
     assert_int_equal(getrlimit(RLIMIT_FSIZE, &before), 0);
-    signal(SIGXFSZ, SIG_IGN);
     for (rlim_t room = 1; room < NOISE_BYTES; room *= 31) {
         studio_open(s, "", 1);
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){room, before.rlim_max});
