@@ -27,8 +27,8 @@ def sweep(folder, *arguments, env=None):
     return execute(HEDDLE, "sweep", "--out", "out", *arguments, cwd=folder, env=env)
 
 
-def start(folder, *arguments, env=None):
-    command = [HEDDLE, "sweep", "--out", "out", *arguments]
+def start(folder, *arguments, env=None, prefix=()):
+    command = [*prefix, HEDDLE, "sweep", "--out", "out", *arguments]
     return subprocess.Popen(command, cwd=folder, env={**os.environ, **(env or {})})
 
 
@@ -160,6 +160,17 @@ def test_signal_stops_the_points_and_writes_the_table(tmp_path, stop):
         assert running.wait() == 128 + stop
     wait_until(lambda: not is_alive(lines(log)[0]))
     assert column(tmp_path, "status") == ["missing"] * 2
+
+
+def test_a_sweep_under_nohup_outlives_a_hangup(tmp_path):
+    log, go = tmp_path / "log", tmp_path / "go"
+    program = script(tmp_path / "program", f"echo >> {log}; until [ -e {go} ]; do sleep 0.02; done")
+    with start(tmp_path, "--jobs", "1", *TWO, "--", program, prefix=["nohup"]) as running:
+        wait_until(lambda: lines(log))
+        running.send_signal(signal.SIGHUP)
+        go.touch()
+        assert running.wait() == 0
+    assert column(tmp_path, "status") == ["ok"] * 2
 
 
 def test_what_has_changed_is_run_again(tmp_path):
