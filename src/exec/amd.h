@@ -51,7 +51,7 @@ static inline hd_lanes hd_amd_exec(const hd_wave *wave)
 /* Returns the lanes for which a split's next op issues, in code of either kind. */
 static inline hd_lanes hd_issued_lanes(const hd_wave *wave, const hd_split *split)
 {
-    return HD_UNLIKELY(hd_amd_wave_of(wave) != NULL) ? hd_amd_exec(wave) : split->lanes;
+    return HD_UNLIKELY(wave->code->parts != NULL) ? hd_amd_exec(wave) : split->lanes;
 }
 
 /* Returns the lanes that pass an op's guard. They need not be lanes that the launch has threads

@@ -14,6 +14,7 @@ typedef struct {
 
 typedef struct {
     const uint32_t *class_start;
+    const uint32_t *temporary_start; /* by class; NULL if temporaries stay in the frame */
     bank_layout literals, uniforms;
 } layout;
 
@@ -36,6 +37,10 @@ static hd_ref resolve(layout *places, hd_operand operand)
 {
     switch (operand.kind) {
     case HD_OPERAND_REGISTER:
+        if (operand.temporary && places->temporary_start)
+            return (places->temporary_start[operand.class] +
+                    (operand.temporary - 1U) * hd_row_bytes(operand.class)) |
+                   HD_BANK_TEMPORARY;
         return places->class_start[operand.class] + operand.index * hd_row_bytes(operand.class);
     case HD_OPERAND_LITERAL:
         return place_row(&places->literals, operand) | HD_BANK_LITERAL;
@@ -48,13 +53,19 @@ static hd_ref resolve(layout *places, hd_operand operand)
     }
 }
 
+static bool is_in_frame(const hd_step *step, int operand)
+{
+    return step->op->operands[operand].kind == HD_OPERAND_REGISTER &&
+           step->operands[operand] % HD_BANK_COUNT == HD_BANK_FRAME;
+}
+
 static uint64_t frame_parts_of(const hd_code *code, const hd_step *step)
 {
     uint64_t parts = 0;
     for (int i = 0; i < step->op->result_count + step->op->source_count; i++) {
         hd_operand operand = step->op->operands[i];
         uint32_t first = step->operands[i], last = first + hd_row_bytes(operand.class) - 1;
-        if (operand.kind == HD_OPERAND_REGISTER)
+        if (is_in_frame(step, i))
             parts |= hd_bit(first / code->frame_part_bytes) | hd_bit(last / code->frame_part_bytes);
     }
     return parts;
@@ -107,7 +118,7 @@ static bool find_row_order(hd_code *code, hd_arena *arena)
         for (int i = 0; i < op->result_count + op->source_count; i++) {
             hd_operand operand = op->operands[i];
             uint32_t rows = hd_row_bytes(operand.class) / word_bytes;
-            for (uint32_t row = 0; operand.kind == HD_OPERAND_REGISTER && row < rows; row++)
+            for (uint32_t row = 0; is_in_frame(&code->steps[pc], i) && row < rows; row++)
                 add_row(order, &count, code->steps[pc].operands[i] + row * word_bytes);
         }
     }
@@ -149,6 +160,8 @@ static bool decode_op(hd_step *step, const hd_op *op, layout *places, hd_arena *
     };
     for (int i = 0; i < op->source_count && i < HD_STEP_SOURCES; i++)
         step->sources[i] = refs[op->result_count + i];
+    bool starts_temporary = step->result % HD_BANK_COUNT == HD_BANK_TEMPORARY && !step->guarded;
+    step->kept_lanes = starts_temporary ? 0 : UINT32_MAX;
     return true;
 }
 
@@ -223,8 +236,19 @@ static bool make_rows(hd_code *code, const layout *places, hd_arena *arena)
     return true;
 }
 
+/* Lays out so many rows of each class, and returns their bytes. */
+static uint32_t lay_out(const uint32_t *rows, uint32_t *starts)
+{
+    uint32_t bytes = 0;
+    for (hd_class class = 0; class < HD_CLASS_COUNT; class ++) {
+        starts[class] = bytes;
+        bytes += hd_round_up((uint64_t)rows[class] * hd_row_bytes(class), HD_HOST_LINE);
+    }
+    return bytes;
+}
+
 bool hd_code_init(hd_code *code, const hd_program *program, const hd_lane_build *lanes,
-                  hd_arena *arena, hd_error *err)
+                  hd_temporaries temporaries, hd_arena *arena, hd_error *err)
 {
     *code = (hd_code){.program = program, .lanes = lanes};
     layout places = {
@@ -232,10 +256,11 @@ bool hd_code_init(hd_code *code, const hd_program *program, const hd_lane_build 
         .class_start = code->class_start,
         .uniforms.ends = calloc(program->uniform_count + 1, sizeof *places.uniforms.ends),
     };
-    for (hd_class class = 0; class < HD_CLASS_COUNT; class ++) {
-        code->class_start[class] = code->frame_bytes;
-        code->frame_bytes +=
-            hd_round_up((uint64_t)program->registers[class] * hd_row_bytes(class), HD_HOST_LINE);
+    code->frame_bytes = lay_out(program->registers, code->class_start);
+    uint32_t temporary_start[HD_CLASS_COUNT];
+    if (temporaries == HD_TEMPORARIES_APART) {
+        code->temporary_bytes = lay_out(program->temporaries, temporary_start);
+        places.temporary_start = temporary_start;
     }
     code->steps = HD_ARENA_NEW(arena, hd_step, program->op_count);
     uint64_t *parts = calloc(program->op_count + 1, sizeof *parts);

@@ -14,13 +14,18 @@ typedef struct hd_wave hd_wave;
  * the launch's uniforms (values such as parameters, which all threads share).
  *
  * AMD code also has a bank of scalar registers, 4 bytes each. For a wave's second warp it starts
- * one register later, so that each warp finds its own half of a 64-bit lane mask as a predicate. */
+ * one register later, so that each warp finds its own half of a 64-bit lane mask as a predicate.
+ *
+ * Other code may have a bank of temporaries (see hd_operand) in its place. An executor that runs
+ * each run of pure ops together with the op that ends it can let many waves share that bank, which
+ * then stays in the host's cache. */
 typedef enum {
     HD_BANK_FRAME,
     HD_BANK_LITERAL,
     HD_BANK_UNIFORM,
     HD_BANK_SCALAR,
-    HD_BANK_COUNT
+    HD_BANK_COUNT,
+    HD_BANK_TEMPORARY = HD_BANK_SCALAR
 } hd_bank;
 
 /* Refers to a row: its byte offset in its bank, with the hd_bank in the low two bits. */
@@ -64,6 +69,7 @@ struct hd_step {
     };
     hd_ref result, sources[HD_STEP_SOURCES], guard; /* first result and sources; 0 if absent */
     uint32_t guard_flip;
+    uint32_t kept_lanes; /* all, or none if what idle lanes have in the result is dead */
     bool guarded;
     bool aligned; /* the op has the trait HD_ALIGNED: a whole warp runs it as one */
     uint8_t result_class;
@@ -101,16 +107,18 @@ typedef struct {
     hd_uniform_row *uniform_rows;
     uint32_t uniform_row_count, uniform_bytes;
     uint32_t class_start[HD_CLASS_COUNT]; /* where each class of registers is in a frame */
-    uint32_t frame_bytes;                 /* of one warp */
+    uint32_t frame_bytes, temporary_bytes; /* of one warp */
     uint32_t frame_part_bytes; /* bytes per bit of frame_ahead; at least frame_bytes / 64 */
     bool reads_constants;
     hd_step *parts;             /* of AMD instructions, or NULL */
     const uint32_t *first_part; /* by pc, op_count included */
 } hd_code;
 
+typedef enum { HD_TEMPORARIES_IN_FRAME, HD_TEMPORARIES_APART } hd_temporaries;
+
 /* Decodes the program into `code`, allocating from the arena. */
 bool hd_code_init(hd_code *code, const hd_program *program, const hd_lane_build *lanes,
-                  hd_arena *arena, hd_error *err);
+                  hd_temporaries temporaries, hd_arena *arena, hd_error *err);
 
 /* Gives all lanes of a row one value. */
 void hd_fill_row(void *row, hd_class class, uint64_t value);

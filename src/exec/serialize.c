@@ -9,8 +9,6 @@
 
 void hd_serialize_code(hd_archive *archive, const hd_code *code)
 {
-    const hd_program *program = code->program;
-    hd_serialize_place(archive, program->ops, program->op_count * sizeof *program->ops);
     hd_serialize_place(archive, code->literals, 1); /* pointers lead only to their start */
 }
 
@@ -20,8 +18,8 @@ void hd_serialize_wave_memory(hd_archive *archive, const hd_wave *wave, char *me
     if (!archive->restoring && wave->block->grid->local_bytes) {
         size_t start = (size_t)((char *)wave->local - memory);
         size_t lanes = (size_t)wave->warps * HD_WARP_LANES;
-        const hd_amd_wave *amd = hd_amd_wave_of(wave);
-        gap = start + lanes * (amd ? amd->scratch_stride : *hd_local_reach(wave));
+        gap = start + lanes * (wave->code->parts ? hd_amd_wave_of(wave)->scratch_stride
+                                                 : *hd_local_reach(wave));
         gap_end = start + lanes * wave->block->grid->local_bytes;
     }
     gap = hd_serialize_number(archive, gap);

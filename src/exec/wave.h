@@ -98,7 +98,11 @@ static inline int32_t hd_shared_displacement(const hd_block *block, int32_t offs
     return (int32_t)((uint32_t)offset - block->shared_base);
 }
 
+/* The members that nearly every op needs come first. */
 struct hd_wave {
+    hd_lanes live;
+    uint32_t issued; /* instructions, for hd_traffic_end_wave */
+    uint32_t impatience;
     hd_split *splits;
     uint8_t split_count;
     uint8_t warps;      /* 1 or 2 */
@@ -106,14 +110,11 @@ struct hd_wave {
     uint8_t slot;       /* in its CU */
     uint16_t used_joins;
     const hd_code *code;
-    hd_lanes live;
-    hd_banks banks[HD_MAX_WARPS];
     hd_block *block;
+    hd_banks banks[HD_MAX_WARPS];
     hd_join *joins;
     hd_lanes at_joins;
-    uint32_t impatience;
-    uint32_t issued; /* instructions, for hd_traffic_end_wave */
-    uint8_t *local;  /* see local_memory.h, and for AMD code amd_scratch.h */
+    uint8_t *local; /* see local_memory.h, and for AMD code amd_scratch.h */
     /* For hang detection: lanes that have run a wait loop once, and twice, with no progress. */
     hd_lanes iterated_once, iterated_twice;
     /* Lanes whose last wait on an mbarrier failed; those of them that have since gone round a loop
@@ -129,7 +130,8 @@ size_t hd_wave_bytes(const hd_grid *grid, unsigned warps);
 void hd_block_start(hd_block *block, const hd_grid *grid, uint32_t number, uint32_t cu,
                     uint8_t *shared);
 
-/* Sets up a wave in `memory`, aligned to a host line. Registers and local memory read as zero. */
+/* Sets up a wave in `memory`, aligned to a host line. Registers and local memory read as zero.
+ * If the code keeps its temporaries apart, the caller then sets their banks. */
 void hd_wave_start(hd_wave *wave, hd_block *block, unsigned first_warp, unsigned warps,
                    unsigned slot, char *memory);
 

@@ -31,6 +31,10 @@ typedef enum {
 typedef struct {
     uint8_t kind;  /* hd_operand_kind */
     uint8_t class; /* hd_class */
+    /* 0 unless the register holds a temporary: a value that is made by a run of pure ops, and is
+     * dead after the op that ends the run. Then it is one more than the temporary's number in its
+     * class. The temporary may be kept apart from the wave's registers. */
+    uint16_t temporary;
     uint32_t index;
 } hd_operand;
 
@@ -182,6 +186,7 @@ typedef struct {
     uint32_t op_count, literal_count, uniform_count, param_count, file_count;
 
     uint32_t registers[HD_CLASS_COUNT];
+    uint32_t temporaries[HD_CLASS_COUNT]; /* see hd_operand */
     bool reads_unwritten;        /* some path reads a register before writing it */
     uint32_t hardware_registers; /* an estimate of what ptxas would use, at most 255 */
     uint8_t register_limit;      /* the most that PTX directives and ptxas's options allow */

@@ -31,8 +31,10 @@ bool hd_fast_forward_prepare(hd_sim *sim, hd_kernel *kernel)
         });
     return sim->fast_forward.mode &&
            (kernel->untimed.ops ||
-            hd_ff_code_init(&kernel->untimed, &kernel->code,
-                            sim->launch_filter.sampler.interval != 0, &kernel->arena));
+            (hd_code_init(&kernel->untimed_code, kernel->program, kernel->code.lanes,
+                          HD_TEMPORARIES_IN_FRAME, &kernel->arena, NULL) &&
+             hd_ff_code_init(&kernel->untimed, &kernel->untimed_code,
+                             sim->launch_filter.sampler.interval != 0, &kernel->arena)));
 }
 
 bool hd_fast_forward_start(hd_stream *stream, hd_grid grid)
@@ -40,6 +42,7 @@ bool hd_fast_forward_start(hd_stream *stream, hd_grid grid)
     hd_sim *sim = stream->sim;
     hd_fast_forward *fast_forward = &sim->fast_forward;
     hd_queued_launch *queued = &stream->first->kernel;
+    grid.code = &queued->launch.kernel->untimed_code;
     if (hd_fast_forward_prepare(sim, queued->launch.kernel))
         queued->focus.kernel =
             hd_ff_start(fast_forward->mode, grid, &queued->launch.kernel->untimed,

@@ -33,7 +33,8 @@ struct hd_kernel {
     hd_arena arena;
     hd_code code;
     hd_timed_code timed;
-    hd_ff_code untimed; /* made when it is first fast-forwarded */
+    hd_code untimed_code; /* these two are made when it is first fast-forwarded */
+    hd_ff_code untimed;
     bool judged, named; /* whether the focus's patterns were tried; whether one matched */
     bool may_poll;      /* it could see the host's writes; found at its first launch */
     bool launched;      /* it has run before, so its code is in the caches */

@@ -48,11 +48,14 @@ static void serialize_kernel(hd_archive *archive, hd_module *module, size_t inde
         return;
     HD_SERIALIZE(archive, kernel, HD_SKIP(kernel->sim), HD_SKIP(kernel->module),
                  HD_SKIP(kernel->name), HD_SKIP(kernel->program), HD_SKIP(kernel->arena),
-                 HD_SKIP(kernel->code), HD_SKIP(kernel->timed), HD_SKIP(kernel->untimed));
-    if (hd_serialize_number(archive, kernel->untimed.ops != NULL))
-        hd_archive_made(archive, hd_fast_forward_prepare(sim, kernel));
+                 HD_SKIP(kernel->code), HD_SKIP(kernel->timed), HD_SKIP(kernel->untimed_code), HD_SKIP(kernel->untimed));
+    if (hd_serialize_number(archive, kernel->untimed.ops != NULL) &&
+        hd_archive_made(archive, hd_fast_forward_prepare(sim, kernel)))
+        hd_serialize_code(archive, &kernel->untimed_code);
+    const hd_program *program = kernel->program;
+    hd_serialize_place(archive, program->ops, program->op_count * sizeof *program->ops);
     hd_serialize_code(archive, &kernel->code);
-    hd_serialize_timed_code(archive, &kernel->timed, kernel->program->op_count);
+    hd_serialize_timed_code(archive, &kernel->timed, program->op_count);
 }
 
 void hd_serialize_modules(hd_archive *archive, hd_sim *sim)

@@ -71,15 +71,14 @@ static HD_ALWAYS_INLINE void compute(void *result, const hd_step *step, const hd
 void HD_SIMD(hd_run)(const hd_wave *wave, unsigned warp, uint32_t lanes, uint32_t pc, uint32_t end)
 {
     const hd_banks *banks = &wave->banks[warp];
-    char *frame = banks->base[HD_BANK_FRAME];
     /* Exited lanes may be overwritten, so a partial warp needs no masked write. */
-    uint32_t unused = ~hd_warp_lanes(wave->live, warp);
+    uint32_t live = hd_warp_lanes(wave->live, warp);
     const hd_step *last = wave->code->steps + end;
 
     for (const hd_step *step = wave->code->steps + pc; step < last; step++) {
         uint32_t active = hd_step_lanes(step, banks, lanes);
-        void *result = frame + step->result;
-        if (HD_LIKELY((active | unused) == UINT32_MAX)) {
+        void *result = hd_row(banks, step->result);
+        if (HD_LIKELY(!(live & step->kept_lanes & ~active))) {
             compute(result, step, banks, wave, warp);
         } else if (active) {
             HD_ROW_ALIGNED uint64_t scratch[HD_WARP_LANES];

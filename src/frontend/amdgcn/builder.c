@@ -8,7 +8,7 @@
 
 enum { MOST_LANE_OPERANDS = 5 };
 
-static const hd_operand exec_mask = {HD_OPERAND_SCALAR, HD_CLASS_PRED, HD_AMD_EXEC};
+static const hd_operand exec_mask = {.kind = HD_OPERAND_SCALAR, .class = HD_CLASS_PRED, .index = HD_AMD_EXEC};
 
 static void check_memory(hd_amd_builder *b, bool had_memory)
 {
@@ -42,7 +42,7 @@ uint32_t hd_amd_mode(const hd_amd_builder *b)
 
 static hd_operand vector_register(uint32_t index, hd_class class)
 {
-    return (hd_operand){HD_OPERAND_REGISTER, class, index};
+    return (hd_operand){.kind = HD_OPERAND_REGISTER, .class = class, .index = index};
 }
 
 static bool is_architectural(hd_operand operand)
@@ -68,13 +68,13 @@ hd_operand hd_amd_literal(hd_amd_builder *b, hd_class class, uint64_t bits)
         check_memory(b, HD_ARRAY_PUSH(&b->literals, bits) &&
                             hd_hash_map_put_number(&b->literal_numbers, bits, b->literals.count));
     uint32_t number = hd_hash_map_get_number(&b->literal_numbers, bits);
-    return (hd_operand){HD_OPERAND_LITERAL, class, number - 1};
+    return (hd_operand){.kind = HD_OPERAND_LITERAL, .class = class, .index = number - 1};
 }
 
 hd_operand hd_amd_uniform(hd_amd_builder *b, hd_uniform_kind kind, uint32_t at)
 {
     check_memory(b, HD_ARRAY_PUSH(&b->uniforms, (hd_uniform){kind, HD_TYPE_U32, at}));
-    return (hd_operand){HD_OPERAND_UNIFORM, HD_CLASS_WORD, b->uniforms.count - 1};
+    return (hd_operand){.kind = HD_OPERAND_UNIFORM, .class = HD_CLASS_WORD, .index = b->uniforms.count - 1};
 }
 
 hd_operand hd_amd_temporary(hd_amd_builder *b, hd_class class)

@@ -20,7 +20,7 @@ static inline hd_operand hd_amd_constant(hd_amd_builder *b, uint32_t bits)
 }
 static inline hd_operand hd_amd_scalar_operand(unsigned index, hd_class class)
 {
-    return (hd_operand){HD_OPERAND_SCALAR, class, index};
+    return (hd_operand){.kind = HD_OPERAND_SCALAR, .class = class, .index = index};
 }
 
 /* These last until the instruction ends. The first has a value for each lane, in all 64 lanes

@@ -106,7 +106,7 @@ bool hd_ir_is_known(const hd_lowering *l, hd_operand operand, uint32_t rank, uin
 
 static inline hd_operand hd_fixed(uint32_t index)
 {
-    return (hd_operand){HD_OPERAND_FIXED, HD_CLASS_WORD, index};
+    return (hd_operand){.kind = HD_OPERAND_FIXED, .class = HD_CLASS_WORD, .index = index};
 }
 
 static inline uint8_t hd_words_in(hd_class class)

@@ -98,6 +98,10 @@ static void start_wave(hd_cu *cu, unsigned kernel, unsigned block_slot, unsigned
     hd_scoreboard_init(&wave->board, running->timed->entries, (char *)wave + board_start);
     hd_wave_start(&wave->wave, &block->block, first_warp, warps, slot,
                   (char *)wave + HD_CU_WAVE_BYTES);
+    size_t temporary_bytes = running->grid.code->temporary_bytes;
+    for (unsigned warp = 0; temporary_bytes && warp < warps; warp++)
+        wave->wave.banks[warp].base[HD_BANK_TEMPORARY] =
+            (char *)cu->per_kernel[kernel].temporaries.memory + warp * temporary_bytes;
     wave->exec_lanes = hd_count_bits(wave->wave.live);
     hd_cycle first_issue = hd_max(cu->now, cu->blocks.launch_free);
     cu->blocks.launch_free = first_issue + cu->config->gpu_wave_interval;
@@ -124,6 +128,9 @@ static bool start_kernel(hd_cu *cu, unsigned kernel, uint32_t number)
                                         cu->now + (hd_cycle)number * cu->config->gpu_cu_interval);
     if (!cu->blocks.active) /* so that a kernel alone on the GPU always starts alike */
         cu->blocks.next_sub_core = 0;
+    size_t temporary_bytes = (size_t)running->grid.code->temporary_bytes * HD_MAX_WARPS;
+    if (temporary_bytes && !reserve(cu, &cu->per_kernel[kernel].temporaries, temporary_bytes))
+        return false;
     if (!running->misses_code)
         return true;
     void *lines = reserve(cu, &cu->per_kernel[kernel].code_lines, hd_icache_bytes(running));

@@ -18,9 +18,9 @@ static void host_prefetch_inbox(const hd_cu *cu, bool has_inbox)
     hd_host_prefetch(hd_port_inbox(cu, &count), HD_TWO_HOST_LINES);
 }
 
-static void host_prefetch_wave(const hd_cu_wave *wave)
+static void host_prefetch_wave(const hd_cu *cu, const hd_cu_wave *wave)
 {
-    hd_host_prefetch(wave, offsetof(hd_cu_wave, started));
+    hd_host_prefetch(wave, cu->detailed ? sizeof *wave : HD_CU_WAVE_HOT_BYTES);
     hd_host_prefetch((const char *)wave + HD_CU_WAVE_BYTES, sizeof(hd_split));
 }
 
@@ -47,9 +47,9 @@ static void host_prefetch_registers(const hd_cu_wave *wave, uint64_t share)
         hd_min(wave->board.entries, FEW_ENTRIES + ENTRIES_PER_OP * share) * sizeof(hd_ready_time);
     hd_host_prefetch(wave->board.ready, board_bytes);
     if (wave->board.uses_loading && wave->loads)
-        hd_host_prefetch(wave->board.loading, board_bytes);
+        hd_host_prefetch(hd_loading_lanes(&wave->board), board_bytes);
     if (wave->board.by_lane)
-        hd_host_prefetch(wave->board.written, board_bytes);
+        hd_host_prefetch(hd_written_lanes(&wave->board), board_bytes);
     else if (wave->timed->pure_run[hd_min(wave->wave.splits->pc, code->program->op_count)] >
              2 * share)
         return;
@@ -90,7 +90,7 @@ static void host_prefetch_amd_wave(const hd_cu *cu, const hd_cu_wave *wave)
     if (!wave->wave.live || wave->timed->pure_run[split->pc] > OPS_IN_A_STEP)
         return;
     if (wave->loads)
-        hd_host_prefetch(wave->board.loading, board_bytes);
+        hd_host_prefetch(hd_loading_lanes(&wave->board), board_bytes);
     hd_host_prefetch(wave->waits, HD_TWO_HOST_LINES);
     hd_host_prefetch(&wave->issue_steps[split->done_pc], HD_TWO_HOST_LINES);
     hd_host_prefetch(hd_amd_scalars(&wave->wave), LOW_SCALARS * sizeof(uint32_t));
@@ -106,10 +106,14 @@ static void host_prefetch_amd_wave(const hd_cu *cu, const hd_cu_wave *wave)
 
 static void host_prefetch_operands(const hd_cu *cu, hd_cycle end)
 {
+    enum { MOST_TEMPORARY_BYTES = 2048 };
     uint64_t waves = cu->upcoming_waves, blocks_seen = 0;
     if (!waves)
         return;
-    hd_host_prefetch(cu->waves[hd_first_bit(waves)]->counters, HD_ICNT_FLITS * sizeof(uint64_t));
+    const hd_cu_wave *first = cu->waves[hd_first_bit(waves)];
+    hd_host_prefetch(first->counters, HD_ICNT_FLITS * sizeof(uint64_t));
+    hd_host_prefetch(first->wave.banks->base[HD_BANK_TEMPORARY],
+                     hd_min(first->wave.code->temporary_bytes, MOST_TEMPORARY_BYTES));
     uint64_t share =
         hd_min(end - cu->now, UINT8_MAX) * cu->config->cu_schedulers / hd_count_bits(waves);
     HD_FOR_EACH_BIT (slot, waves) {
@@ -182,7 +186,7 @@ void hd_cu_collect_and_prefetch(hd_cu *cu, unsigned stage, hd_cycle end, bool ha
                 : hd_issue_upcoming_waves(cu);
         cu->upcoming_waves = (cu->upcoming_waves | hd_lsu_host_prefetch_waiters(cu)) & cu->resident;
         HD_FOR_EACH_BIT (slot, cu->upcoming_waves)
-            host_prefetch_wave(cu->waves[slot]);
+            host_prefetch_wave(cu, cu->waves[slot]);
         if (cu->upcoming_start < HD_MAX_KERNELS)
             hd_blocks_host_prefetch_start(cu, cu->upcoming_start);
         break;

@@ -22,7 +22,7 @@ void hd_cu_profile_release(hd_cu_profile *profile)
 
 void hd_cu_issue_profiled(hd_cu *cu, unsigned slot, unsigned pipe)
 {
-    hd_issue_tallied(cu, slot, pipe, cu->now, true, true);
+    hd_issue_tallied(cu, slot, pipe, cu->issue.pipe_free[pipe], cu->now, true, true);
 }
 
 /* How many distinct addresses the lanes of one line have. */

@@ -13,27 +13,29 @@ typedef struct {
     bool is_offered;
 } hd_turn;
 
-/* Issuing a pure op, one that only computes on registers, touches only the first host cache
- * line. */
+/* Issuing a pure op, one that only computes on registers, touches only the first host cache line,
+ * and most other ops only the first three. */
 typedef struct {
     const hd_timed_op *ops;
     hd_split *next;      /* the split that can issue soonest */
     hd_ready_time ready; /* when `next` can issue */
     hd_cycle last_issue;
     uint64_t *counters;
+    uint32_t pc;       /* a copy of next->pc */
+    uint32_t watch_pc; /* on reaching this pc, the wave must be rescheduled in full */
     uint8_t bucket, kernel, block, scheduler;
-    uint32_t loads;       /* loads in flight, plus any queued memory instructions */
-    uint32_t fetch_watch; /* the pc at which the fetch unit must be consulted again */
-    uint32_t fetch_first; /* and the pc before which it must */
-    uint8_t exec_lanes;   /* in AMD code: the bits that are set in EXEC */
+    uint32_t loads; /* loads in flight, plus any queued memory instructions */
     hd_scoreboard board;
-    hd_wave wave;
-
+    uint32_t fetch_watch;     /* the pc at which the fetch unit must be consulted again */
+    uint32_t fetch_first;     /* and the pc before which it must */
     uint64_t *issue_steps;    /* points to its kernel's hd_kernel_state.issue_steps */
     const hd_cu *metering_cu; /* its CU, or NULL with power off */
     const hd_timed_code *timed;
-    hd_copy_queue *copies;   /* NULL unless its kernel uses cp.async */
     hd_wait_counters *waits; /* NULL unless it runs AMD code */
+    hd_wave wave;
+
+    hd_copy_queue *copies; /* NULL unless its kernel uses cp.async */
+    uint8_t exec_lanes;    /* in AMD code: the bits that are set in EXEC */
     hd_turn turn;
     hd_cycle started;
     uint16_t in_flight[2];   /* for cu.memory_order=drained: global loads and stores in flight */
@@ -41,6 +43,8 @@ typedef struct {
 } hd_cu_wave;
 
 enum { HD_CU_WAVE_BYTES = (sizeof(hd_cu_wave) + HD_HOST_LINE - 1) / HD_HOST_LINE * HD_HOST_LINE };
+enum { HD_CU_WAVE_HOT_BYTES = offsetof(hd_cu_wave, wave.banks[1]) };
+_Static_assert(HD_CU_WAVE_HOT_BYTES == 3 * HD_HOST_LINE, "as hd_cu_wave says");
 
 typedef struct {
     uint32_t waves; /* how many of its waves have not retired */
@@ -74,6 +78,7 @@ typedef struct {
      * consecutive ops thus costs two additions. All zero between kernels. */
     hd_slot_buffer issue_steps;
     hd_slot_buffer code_lines; /* the instruction cache's */
+    hd_slot_buffer temporaries; /* the bank that its waves share, for each of their warps */
     hd_op_activity *activity;  /* NULL with power off */
 } hd_kernel_state;
 

@@ -44,7 +44,6 @@ static void serialize_residents(hd_archive *archive, hd_cu *cu, hd_arena *arena)
                                  buffer->bytes - sizeof *wave);
         HD_SERIALIZE(archive, wave, HD_POINTER(wave->ops), HD_POINTER(wave->next),
                      HD_POINTER(wave->counters), HD_POINTER(wave->board.ready),
-                     HD_POINTER(wave->board.written), HD_POINTER(wave->board.loading),
                      HD_WAVE_POINTERS(wave->wave), HD_POINTER(wave->issue_steps),
                      HD_POINTER(wave->metering_cu), HD_POINTER(wave->timed),
                      HD_POINTER(wave->copies), HD_POINTER(wave->waits));
@@ -61,11 +60,12 @@ static void serialize_kernel_state(hd_archive *archive, const hd_cu *cu, hd_kern
                                    hd_arena *arena)
 {
     HD_SERIALIZE(archive, state, HD_SKIP(state->counters), HD_SKIP(state->issue_steps),
-                 HD_SKIP(state->code_lines), HD_SKIP(state->activity));
+                 HD_SKIP(state->code_lines), HD_SKIP(state->temporaries), HD_SKIP(state->activity));
     HD_SERIALIZE_ITEMS(archive, state->counters, hd_cu_counter_count(cu->config));
     HD_SERIALIZE_ITEMS(archive, state->activity, state->activity != NULL);
     serialize_buffer(archive, &state->issue_steps, 0, arena);
     serialize_buffer(archive, &state->code_lines, 0, arena);
+    make_buffer(archive, &state->temporaries, arena); /* its values are dead between steps */
 }
 
 void hd_serialize_cu(hd_archive *archive, hd_cu *cu, hd_arena *arena)

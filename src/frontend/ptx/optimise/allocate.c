@@ -2,7 +2,9 @@
  * are as many registers as needed, but each costs room in the host's caches for every wave.
  *
  * Op i reads at time 2i and writes at 2i + 1, so a result may take the register of a source that
- * dies there. The register freed last is used first, which makes most moves vanish. */
+ * dies there. The register freed last is used first, which makes most moves vanish.
+ *
+ * The temporaries (see hd_operand) are also numbered among themselves, by a second scan. */
 #include "base/bits.h"
 #include "frontend/flow/flow.h"
 #include "frontend/ptx/optimise/passes.h"
@@ -60,8 +62,9 @@ static interval *find_intervals(hd_ir_function *f)
     return intervals;
 }
 
-/* Returns, for each virtual register, the number of the physical one that it gets in its class. */
-static uint32_t *assign(hd_ir_function *f, const interval *intervals, const uint8_t *classes)
+/* Returns a number in its class for each virtual register that is used. `counts` are by class. */
+static uint32_t *assign(hd_ir_function *f, const interval *intervals, const uint8_t *classes,
+                        uint32_t *counts)
 {
     hd_scratch *scratch = &f->lowering->scratch;
     hd_edges starts = {0}, ends = {0};
@@ -79,7 +82,7 @@ static uint32_t *assign(hd_ir_function *f, const interval *intervals, const uint
         for (hd_span s = hd_list(&starting, time); s.at < s.end; s.at++) {
             hd_indices *spare = &unused[classes[*s.at]];
             numbers[*s.at] =
-                spare->count ? spare->items[--spare->count] : f->registers[classes[*s.at]]++;
+                spare->count ? spare->items[--spare->count] : counts[classes[*s.at]]++;
         }
         for (hd_span s = hd_list(&ending, time); s.at < s.end; s.at++)
             HD_PUSH(scratch, &unused[classes[*s.at]], numbers[*s.at]);
@@ -87,17 +90,69 @@ static uint32_t *assign(hd_ir_function *f, const interval *intervals, const uint
     return numbers;
 }
 
+static bool is_pure(const hd_ir_op *op)
+{
+    return op->code < HD_OP_COUNT && hd_op_is_pure(op->code);
+}
+
+/* Returns, for each op, the last time at which a temporary that it writes may be read. */
+static uint32_t *find_run_ends(hd_ir_function *f)
+{
+    uint32_t *ends = HD_NEW(&f->lowering->scratch, uint32_t, f->ops.count);
+    for (uint32_t at = f->ops.count, end = 0; at-- > 0;) {
+        const hd_ir_op *op = &f->ops.items[at];
+        ends[at] = is_pure(op) ? end : 0;
+        if (!is_pure(op))
+            end = op->code < HD_OP_COUNT && hd_op_reads_at_issue(op->code) ? 2 * at : 2 * at - 1;
+    }
+    return ends;
+}
+
+/* Marks as unused the intervals of all but temporaries. Two kinds of value stay in their registers:
+ * those of a copy, which may vanish, and any in a register that a shuffle reads, since it can see
+ * what inactive lanes have left there. */
+static void keep_temporaries(hd_ir_function *f, interval *intervals, const uint8_t *classes,
+                             const uint32_t *numbers)
+{
+    enum { SHUFFLED_SOURCE = 1 };
+    bool *is_shuffled = HD_NEW(&f->lowering->scratch, bool, f->registers[HD_CLASS_WORD]);
+    for (const hd_ir_op *op = f->ops.items; op < f->ops.items + f->ops.count; op++) {
+        const hd_operand *values = op->operands;
+        if (op->code >= HD_OP_SHFL_UP && op->code <= HD_OP_SHFL_IDX) {
+            hd_operand shuffled = values[op->result_count + SHUFFLED_SOURCE];
+            if (hd_is_register(shuffled))
+                is_shuffled[numbers[shuffled.index]] = true;
+        } else if (hd_ir_is_copy(op) && hd_is_register(values[0]) && hd_is_register(values[1])) {
+            intervals[values[0].index].used = intervals[values[1].index].used = false;
+        }
+    }
+    const uint32_t *run_ends = find_run_ends(f);
+    for (uint32_t reg = 0; reg < f->register_count; reg++) {
+        interval *span = &intervals[reg];
+        span->used = span->used && span->start % 2 && span->end <= run_ends[span->start / 2] &&
+                     !(classes[reg] == HD_CLASS_WORD && is_shuffled[numbers[reg]]);
+    }
+}
+
 void hd_allocate_registers(hd_ir_function *f)
 {
     const uint8_t *classes = hd_find_classes(f);
-    const uint32_t *numbers = assign(f, find_intervals(f), classes);
-    for (size_t i = 0; i < f->ops.count; i++) {
-        hd_ir_op *op = &f->ops.items[i];
-        for (int k = 0; k < op->result_count + op->source_count; k++)
-            if (hd_is_register(op->operands[k]))
-                op->operands[k].index = numbers[op->operands[k].index];
-        if (hd_is_register(op->guard))
-            op->guard.index = numbers[op->guard.index];
+    interval *intervals = find_intervals(f);
+    const uint32_t *numbers = assign(f, intervals, classes, f->registers);
+    keep_temporaries(f, intervals, classes, numbers);
+    uint32_t counts[HD_CLASS_COUNT] = {0}, *most = f->lowering->program->temporaries;
+    const uint32_t *temporaries = assign(f, intervals, classes, counts);
+    for (hd_class class = 0; class < HD_CLASS_COUNT; class ++)
+        most[class] = (uint32_t)hd_max(most[class], counts[class]);
+
+    for (hd_ir_op *op = f->ops.items; op < f->ops.items + f->ops.count; op++) {
+        for (int k = 0, count = op->result_count + op->source_count; k <= count; k++) {
+            hd_operand *reg = k < count ? &op->operands[k] : &op->guard;
+            if (!hd_is_register(*reg))
+                continue;
+            reg->temporary = intervals[reg->index].used ? temporaries[reg->index] + 1 : 0;
+            reg->index = numbers[reg->index];
+        }
         if (hd_ir_is_copy(op) && hd_same_register(op->operands[0], op->operands[1]))
             hd_ir_remove(op);
     }

@@ -28,7 +28,7 @@ static void share_low_word(const hd_walk *walk, hd_ir_op *op)
         walk->uses[whole.index] < 2)
         return;
     uint32_t *low = &walk->marks[whole.index];
-    hd_operand word = {HD_OPERAND_REGISTER, HD_CLASS_WORD, *low};
+    hd_operand word = {.kind = HD_OPERAND_REGISTER, .class = HD_CLASS_WORD, .index = *low};
     if (*low == HD_NO_INDEX) {
         word = hd_ir_register(walk->f, HD_CLASS_WORD);
         *low = word.index;

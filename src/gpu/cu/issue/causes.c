@@ -166,7 +166,7 @@ static HD_ALWAYS_INLINE void charge_stalls(const hd_cu *cu, const hd_cu_wave *wa
 {
     uint32_t pc = wave->next->pc;
     hd_cycle ready = hd_ready_cycle(wave->ready), waited = ready - wave->last_issue - 1;
-    hd_cycle possible = hd_max(ready, cu->issue.pipe_free[pipe]);
+    hd_cycle possible = hd_max(ready, hd_pipe_free(&cu->issue, pipe));
     hd_counter reason = hd_ready_reason(wave->ready);
     if (waited && reason == HD_STALL_DEPENDENCY)
         tallies[producer_of(cu, wave, pc, HD_STALL_DEPENDENCY)].stalls[reason] += waited;

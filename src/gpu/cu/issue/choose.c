@@ -17,6 +17,9 @@ void hd_issue_init(hd_cu *cu, hd_policy_set *policies)
     cu->issue.scheduler_count = config->cu_schedulers;
     for (unsigned slot = 0; slot < HD_MAX_WAVES; slot++)
         cu->issue.schedulers[slot % cu->issue.scheduler_count].waves |= hd_bit(slot);
+    cu->issue.own_pipes = hd_low_bits(hd_first_pipe(HD_UNIT_SHARED));
+    if (config->cu_f64_pipe != HD_F64_PIPE_OWN)
+        cu->issue.own_pipes &= ~hd_bit(hd_first_pipe(HD_UNIT_FP64));
     hd_ages_init(&cu->issue.ages, config->cu_issue_period ? 1 : cu->issue.scheduler_count);
     size_t pipes = config->cu_issue_period ? HD_COUNT_OF(cu->issue.memory_units) : 0;
     for (size_t i = 0; i < cu->issue.scheduler_count + pipes; i++)

@@ -56,7 +56,7 @@ static HD_ALWAYS_INLINE void wake_waves(hd_cu *cu, hd_cycle now)
         if (!wave->ops->is_amd)
             continue;
         hd_wheel_remove(wheel, hd_bit(slot), wave->bucket);
-        wave->bucket = hd_wheel_add(wheel, hd_bit(slot), now, hd_ready_cycle(wave->ready));
+        wave->bucket = hd_wheel_add_if_known(wheel, hd_bit(slot), now, wave->ready);
     }
     hd_wake_waves(cu, now);
 }

@@ -90,12 +90,16 @@ static HD_ALWAYS_INLINE void reschedule(hd_cu *cu, hd_cu_wave *wave)
         return;
     wave->ready = soonest = hd_max(soonest, hd_ready_at(wave->last_issue + 1, HD_STALL_DEPENDENCY));
     cu->issue.wants[hd_pipe_unit(cu->issue.pipe_of[slot])] &= ~hd_bit(slot);
-    hd_want_pipe(cu, wave, slot, &wave->ops[wave->next->pc]);
+    const hd_split *next = wave->next;
+    uint32_t stop_pc = next->stop_pc > next->pc ? next->stop_pc : HD_NO_PC;
+    wave->pc = next->pc;
+    wave->watch_pc = wave->board.by_lane ? 0 : hd_min(stop_pc, cu->fetcher ? HD_NO_PC : wave->fetch_watch);
+    hd_want_pipe(cu, wave, slot, &wave->ops[next->pc]);
     if (HD_UNLIKELY(hd_ready_cycle(soonest) <= cu->now))
         cu->issue.ready |= hd_bit(slot);
     else
         wave->bucket =
-            hd_wheel_add(&cu->issue.wheel, hd_bit(slot), cu->now, hd_ready_cycle(soonest));
+hd_wheel_add_if_known(&cu->issue.wheel, hd_bit(slot), cu->now, soonest);
 }
 
 void hd_issue_reschedule(hd_cu *cu, hd_cu_wave *wave)

@@ -82,6 +82,13 @@ static HD_ALWAYS_INLINE void hd_hold_waves(hd_cu *cu, uint64_t waves, hd_cycle n
     cu->issue.releases[(now + cycles) % HD_HOLD_CYCLES] |= waves;
 }
 
+/* Returns when the pipe can take an op. */
+static HD_ALWAYS_INLINE hd_cycle hd_pipe_free(const hd_issue_unit *issue, size_t pipe)
+{
+    hd_cycle slots_free = issue->slots_free[pipe % HD_MAX_SCHEDULERS];
+    return hd_max(issue->pipe_free[pipe], slots_free & -(issue->own_pipes >> pipe & 1));
+}
+
 /* Attributes the cycles since the wave's last issue to stall reasons. pipe_free is no later than
  * now. */
 static HD_ALWAYS_INLINE void hd_charge_stalls(hd_cu_wave *wave, unsigned pipe, hd_cycle pipe_free,
@@ -115,32 +122,31 @@ static inline void hd_take_slots(hd_cu *cu, hd_cu_wave *wave, hd_cycle end)
     }
 }
 
-/* Prefetches, for the host, registers for the deferred arithmetic of the op at pc: those that are
- * likeliest to be cold. They are its result, its addend, and the next op's first source, which may
- * be an address. */
-static HD_ALWAYS_INLINE void hd_host_prefetch_operands(const hd_wave *wave, uint32_t pc)
+/* Holds the waves that cannot issue because of this pure op: those that want its pipe, and if it
+ * takes several slots, also those that want the scheduler's other common pipes. */
+static HD_ALWAYS_INLINE void hd_hold_rivals(hd_cu *cu, const hd_cu_wave *wave,
+                                            const hd_timed_op *op, uint64_t rivals, hd_cycle now)
 {
-    const hd_step *step = &wave->code->steps[pc];
-    hd_host_prefetch(wave->banks->base[HD_BANK_FRAME] + step->result,
-                     hd_row_bytes(HD_CLASS_DOUBLE));
-    hd_host_prefetch(hd_row(wave->banks, step->sources[2]), hd_row_bytes(HD_CLASS_WORD));
-    hd_host_prefetch(hd_row(wave->banks, step[1].sources[0]), hd_row_bytes(HD_CLASS_DOUBLE));
+    hd_issue_unit *issue = &cu->issue;
+    uint64_t others =
+        issue->wants[HD_UNIT_INT] | issue->wants[HD_UNIT_FP32] | issue->wants[HD_UNIT_BRANCH];
+    rivals |= others & -(uint64_t)(op->weight > 1);
+    hd_hold_waves(cu, rivals & issue->schedulers[wave->scheduler].waves, now, op->hold_cycles);
 }
 
-/* Issues the wave's next op. `detailed` is a constant, so what it guards is compiled out of the
- * plain loop. Returns true if the op has touched nothing but its wave and its scheduler's pipes. */
-static HD_ALWAYS_INLINE bool hd_issue_unprofiled(hd_cu *cu, size_t slot, size_t pipe, hd_cycle now,
-                                                 bool detailed)
+/* Issues the wave's next op on its pipe, which has been free since `pipe_free`. `detailed` is a
+ * constant, so what it guards is compiled out of the plain loop. Returns true if the op has touched
+ * nothing but its wave and its scheduler's pipes. */
+static HD_ALWAYS_INLINE bool hd_issue_unprofiled(hd_cu *cu, size_t slot, size_t pipe,
+                                                 hd_cycle pipe_free, hd_cycle now, bool detailed)
 {
+    hd_issue_unit *issue = &cu->issue;
     hd_cu_wave *wave = cu->waves[slot];
-    hd_split *split = wave->next;
-    uint32_t pc = split->pc;
+    uint32_t pc = wave->pc;
     const hd_timed_op *op = &wave->ops[pc];
-    uint64_t interval = op->interval, bit = hd_bit(slot);
-    hd_cycle pipe_free = cu->issue.pipe_free[pipe];
-    cu->issue.pipe_free[pipe] = now + interval;
-    cu->issue.ready &= ~bit;
-    uint64_t *rivals = &cu->issue.wants[pipe / HD_MAX_SCHEDULERS];
+    uint64_t bit = hd_bit(slot), *rivals = &issue->wants[pipe / HD_MAX_SCHEDULERS];
+    issue->pipe_free[pipe] = now + op->interval;
+    issue->ready &= ~bit;
     *rivals &= ~bit;
     /* The pipe is known sooner than the op, which makes a mispredicted branch cheaper. */
     if (HD_UNLIKELY(pipe >= hd_first_pipe(HD_UNIT_SHARED) || !op->pure)) {
@@ -148,21 +154,25 @@ static HD_ALWAYS_INLINE bool hd_issue_unprofiled(hd_cu *cu, size_t slot, size_t 
         if (op->weight > 1)
             hd_take_slots(cu, wave, now + (detailed ? op->wave_cycles : op->weight));
         if (detailed && op->is_amd)
-            hd_cu_issue_amd(cu, wave, split);
+            hd_cu_issue_amd(cu, wave, wave->next);
         else
-            hd_cu_issue_impure(cu, wave, split);
+            hd_cu_issue_impure(cu, wave, wave->next);
         return false;
     }
     hd_charge_stalls(wave, 0, pipe_free, now);
-    hd_cycle next = now + (detailed ? op->wave_cycles : 1);
-    if (HD_UNLIKELY(op->weight > 1)) {
-        next = detailed ? next : now + op->weight;
+    hd_cycle next = now + op->wave_cycles;
+    if (!detailed) {
+        wave->last_issue = next - 1;
+        hd_cycle *slots_free = &issue->slots_free[wave->scheduler];
+        *slots_free = hd_max(*slots_free, next & -(uint64_t)(op->weight > 1));
+    } else if (HD_UNLIKELY(op->weight > 1)) {
         hd_take_slots(cu, wave, next);
     }
 
     hd_ready_time done = hd_ready_at(now, 0) + op->delay;
+    hd_split *split = wave->next;
     split->pc = ++pc;
-    if (HD_UNLIKELY(pc == split->stop_pc || wave->board.by_lane || pc >= wave->fetch_watch)) {
+    if (HD_UNLIKELY(pc >= wave->watch_pc || (detailed && pc >= wave->fetch_watch))) {
         hd_scoreboard_write(&wave->board, op->result, split->lanes, done, now);
         if (detailed && op->is_amd) {
             split->ready = hd_ready_at(next, HD_STALL_DEPENDENCY);
@@ -172,24 +182,17 @@ static HD_ALWAYS_INLINE bool hd_issue_unprofiled(hd_cu *cu, size_t slot, size_t 
         }
         return false;
     }
+    wave->pc = pc;
     wave->board.ready[op->result] = done;
-    if (!detailed)
-        hd_host_prefetch_operands(&wave->wave, pc - 1);
-    op++;
     hd_ready_time ready =
-        hd_max(hd_scoreboard_all(&wave->board, op), hd_ready_at(next, HD_STALL_DEPENDENCY));
+        hd_max(hd_scoreboard_all(&wave->board, op + 1), hd_ready_at(next, HD_STALL_DEPENDENCY));
     wave->ready = ready;
-    if (detailed && op->is_amd) /* so that being rescheduled cannot let it issue sooner */
+    if (detailed && op[1].is_amd) /* so that being rescheduled cannot let it issue sooner */
         split->ready = hd_ready_at(next, HD_STALL_DEPENDENCY);
-    hd_want_pipe(cu, wave, slot, op);
+    hd_want_pipe(cu, wave, slot, op + 1);
     if (!detailed)
-        hd_hold_waves(cu, *rivals & cu->issue.schedulers[wave->scheduler].waves, now, interval);
-    else if (ready & HD_UNKNOWN)
-        return true;
-    /* A wave that awaits a load adds nothing to the next bucket. That costs less than a branch. */
-    uint64_t known = (uint64_t)((ready & HD_UNKNOWN) != 0) - 1;
-    hd_cycle due = now + 1 + ((hd_ready_cycle(ready) - now - 1) & known);
-    wave->bucket = hd_wheel_add(&cu->issue.wheel, bit & known, now, due);
+        hd_hold_rivals(cu, wave, op, *rivals, now);
+    wave->bucket = hd_wheel_add_if_known(&issue->wheel, bit, now, ready);
     return true;
 }
 
@@ -201,7 +204,7 @@ static HD_ALWAYS_INLINE void hd_issue(hd_cu *cu, unsigned slot, unsigned pipe, h
     if (detailed && HD_UNLIKELY(cu->profile))
         hd_cu_issue_profiled(cu, slot, pipe);
     else
-        hd_issue_unprofiled(cu, slot, pipe, now, detailed);
+        hd_issue_unprofiled(cu, slot, pipe, cu->issue.pipe_free[pipe], now, detailed);
 }
 
 /* Like hd_issue, for a scheduler's first choice, which other ops may be co-issued with. */

@@ -35,11 +35,11 @@ static HD_ALWAYS_INLINE uint32_t turns_of(const hd_cu *cu, uint64_t waves, unsig
 }
 
 /* Removes from `able` the waves that want this pipe, which is busy, and returns the rest. */
-static HD_ALWAYS_INLINE uint64_t pass_over(hd_cu *cu, uint64_t able, size_t pipe, hd_cycle now)
+static HD_ALWAYS_INLINE uint64_t pass_over(hd_cu *cu, uint64_t able, size_t pipe, hd_cycle free, hd_cycle now)
 {
     uint64_t rivals = able & cu->issue.wants[pipe / HD_MAX_SCHEDULERS];
     if (pipe < hd_first_pipe(HD_UNIT_SHARED))
-        hd_hold_waves(cu, rivals, now, cu->issue.pipe_free[pipe] - now);
+        hd_hold_waves(cu, rivals, now, free - now);
     return able & ~rivals;
 }
 
@@ -54,15 +54,16 @@ static HD_ALWAYS_INLINE void issue_cycle(hd_cu *cu, hd_cycle now, uint64_t candi
         uint64_t able = candidates & scheduler->waves;
         turns &= turns - 1;
         size_t slot = 0, pipe = 0;
+        hd_cycle free = 0;
         do {
             slot = hd_pick(policy, scheduler, &cu->issue.ages, able);
             pipe = cu->issue.pipe_of[slot];
-        } while (HD_UNLIKELY(cu->issue.pipe_free[pipe] > now) &&
-                 (able = pass_over(cu, able, pipe, now)));
+            free = hd_pipe_free(&cu->issue, pipe);
+        } while (HD_UNLIKELY(free > now) && (able = pass_over(cu, able, pipe, free, now)));
         if (HD_UNLIKELY(!able))
             continue;
         scheduler->last = hd_bit(slot);
-        if (HD_UNLIKELY(!hd_issue_tallied(cu, slot, pipe, now, false, profiled))) {
+        if (HD_UNLIKELY(!hd_issue_tallied(cu, slot, pipe, free, now, false, profiled))) {
             candidates = candidate_waves(&cu->issue, now);
             turns = turns_of(cu, candidates, count) & round & ~1U << turn;
         }
@@ -76,7 +77,7 @@ static hd_cycle first_free_pipe(const hd_cu *cu)
     for (uint64_t waves = cu->issue.ready; waves;) {
         unsigned slot = hd_first_bit(waves), pipe = cu->issue.pipe_of[slot];
         uint64_t alike = cu->issue.wants[hd_pipe_unit(pipe)];
-        first = hd_min(first, cu->issue.pipe_free[pipe]);
+        first = hd_min(first, hd_pipe_free(&cu->issue, pipe));
         if (hd_pipe_unit(pipe) < HD_UNIT_SHARED)
             alike &= cu->issue.schedulers[slot % cu->issue.scheduler_count].waves;
         waves &= ~alike;

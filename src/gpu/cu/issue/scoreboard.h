@@ -1,7 +1,7 @@
 /* scoreboard.h: when each of a wave's registers can be used.
  *
  * Entries carry lane masks, so that splits do not wait for each other's writes. In the usual case
- * of a wave with one split, by_lane is false and `written` is neither read nor kept up to date. */
+ * of a wave with one split, by_lane is false and the written lanes are not kept up to date. */
 #pragma once
 
 #include <string.h>
@@ -10,16 +10,14 @@
 #include "gpu/cu/issue/timing.h"
 
 /* An entry has both bits of HD_UNKNOWN if exactly the first warp's 32 lanes await a load, and only
- * this one if `loading` says which do. The usual load thus does not touch that array. */
+ * this one if hd_loading_lanes says which do. The usual load thus does not touch that array. */
 #define HD_SOME_LOADING (UINT64_C(1) << 63)
 
 typedef struct {
     hd_ready_time *ready; /* by entry; it is unknown while any lane awaits a load */
-    hd_lanes *written;    /* by entry: the lanes to which `ready` applies */
-    hd_lanes *loading;    /* by entry: read it with hd_scoreboard_loading */
     uint32_t entries;
     bool by_lane;
-    bool uses_loading; /* for host prefetching: some load has needed `loading` */
+    bool uses_loading; /* for host prefetching: some load has needed hd_loading_lanes */
 } hd_scoreboard;
 
 static inline size_t hd_scoreboard_bytes(uint32_t entries)
@@ -27,20 +25,28 @@ static inline size_t hd_scoreboard_bytes(uint32_t entries)
     return entries * (sizeof(hd_ready_time) + 2 * sizeof(hd_lanes));
 }
 
+/* Two more arrays by entry follow `ready`. Read this one with hd_scoreboard_loading. */
+static inline hd_lanes *hd_loading_lanes(const hd_scoreboard *board)
+{
+    return board->ready + board->entries;
+}
+
+/* This one has the lanes to which `ready` applies. */
+static inline hd_lanes *hd_written_lanes(const hd_scoreboard *board)
+{
+    return board->ready + 2 * (size_t)board->entries;
+}
+
 static inline void hd_scoreboard_init(hd_scoreboard *board, uint32_t entries, void *memory)
 {
-    hd_ready_time *ready = memory;
-    *board = (hd_scoreboard){.ready = ready,
-                             .loading = ready + entries,
-                             .written = ready + 2 * (size_t)entries,
+    *board = (hd_scoreboard){.ready = memset(memory, 0, entries * sizeof *board->ready),
                              .entries = entries};
-    memset(ready, 0, entries * sizeof *ready);
 }
 
 static inline void hd_scoreboard_set_by_lane(hd_scoreboard *board, bool by_lane)
 {
     if (by_lane && !board->by_lane)
-        memset(board->written, 0xff, board->entries * sizeof *board->written);
+        memset(hd_written_lanes(board), 0xff, board->entries * sizeof(hd_lanes));
     board->by_lane = by_lane;
 }
 
@@ -64,13 +70,13 @@ static inline hd_lanes hd_scoreboard_loading(const hd_scoreboard *board, uint32_
     hd_ready_time time = board->ready[entry];
     if (!(time & HD_UNKNOWN))
         return 0;
-    return (time & HD_UNKNOWN) == HD_SOME_LOADING ? board->loading[entry] : UINT32_MAX;
+    return (time & HD_UNKNOWN) == HD_SOME_LOADING ? hd_loading_lanes(board)[entry] : UINT32_MAX;
 }
 
 static inline hd_ready_time hd_scoreboard_entry(const hd_scoreboard *board, uint32_t entry,
                                                 hd_lanes lanes)
 {
-    hd_ready_time time = board->written[entry] & lanes ? board->ready[entry] & ~HD_UNKNOWN : 0;
+    hd_ready_time time = hd_written_lanes(board)[entry] & lanes ? board->ready[entry] & ~HD_UNKNOWN : 0;
     return hd_scoreboard_loading(board, entry) & lanes ? HD_UNKNOWN : time;
 }
 
@@ -92,7 +98,7 @@ static inline void hd_scoreboard_write(hd_scoreboard *board, uint32_t entry, hd_
 {
     hd_ready_time earlier = board->ready[entry] & ~HD_UNKNOWN;
     if (board->by_lane)
-        board->written[entry] = lanes | (hd_ready_cycle(earlier) > now ? board->written[entry] : 0);
+        hd_written_lanes(board)[entry] = lanes | (hd_ready_cycle(earlier) > now ? hd_written_lanes(board)[entry] : 0);
     board->ready[entry] = hd_max(earlier, time) | (board->ready[entry] & HD_UNKNOWN);
 }
 
@@ -102,7 +108,7 @@ static inline void hd_scoreboard_begin_load(hd_scoreboard *board, uint32_t entry
         board->ready[entry] |= HD_UNKNOWN;
         return;
     }
-    board->loading[entry] = hd_scoreboard_loading(board, entry) | lanes;
+    hd_loading_lanes(board)[entry] = hd_scoreboard_loading(board, entry) | lanes;
     board->ready[entry] = (board->ready[entry] & ~HD_UNKNOWN) | HD_SOME_LOADING;
     board->uses_loading = true;
 }
@@ -111,6 +117,6 @@ static inline void hd_scoreboard_end_load(hd_scoreboard *board, uint32_t entry, 
 {
     hd_lanes left = hd_scoreboard_loading(board, entry) & ~lanes;
     if (left)
-        board->loading[entry] = left;
+        hd_loading_lanes(board)[entry] = left;
     board->ready[entry] = (board->ready[entry] & ~HD_UNKNOWN) | (left ? HD_SOME_LOADING : 0);
 }

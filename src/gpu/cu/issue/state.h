@@ -35,6 +35,10 @@ typedef struct {
     hd_ages ages;
     uint8_t pipe_of[HD_MAX_WAVES];
     hd_cycle pipe_free[HD_UNIT_COUNT * HD_MAX_SCHEDULERS];
+    /* In the plain loop, a pure op of several slots does not mark each of its scheduler's own pipes
+     * as busy, but only sets this. See hd_pipe_free. */
+    hd_cycle slots_free[HD_MAX_SCHEDULERS];
+    uint64_t own_pipes; /* a bit for each pipe that only one scheduler uses */
     uint64_t releases[HD_HOLD_CYCLES]; /* by cycle, as a ring: the waves that leave `held` */
     hd_wheel wheel;
 } hd_issue_unit;

@@ -155,6 +155,14 @@ static bool has_own_pipe(const hd_op *op, const hd_config *config)
     return op->unit < HD_UNIT_SHARED;
 }
 
+/* For how long the op is sure to keep out the waves that hd_hold_rivals holds. */
+static uint8_t hold_cycles_of(const hd_op *op, uint32_t interval, const hd_config *config)
+{
+    if (op->weight <= 1)
+        return hd_min(interval, UINT8_MAX);
+    return has_own_pipe(op, config) ? op->weight : hd_min(op->weight, interval);
+}
+
 typedef enum { USE_PLAIN, USE_GUARD, USE_MEMORY } use;
 
 /* Returns an op's latency, longer if its result is next used as a guard or by a memory op, since
@@ -238,6 +246,7 @@ bool hd_timed_code_init(hd_timed_code *timed, const hd_program *program, uint64_
             .scheduler_mask = has_own_pipe(op, config) ? HD_MAX_SCHEDULERS - 1 : 0,
             .delay = hd_ready_at(times.latency + op->depth * config->latency_int, reason_of(info)),
             .pure = hd_op_is_pure(op->code),
+            .hold_cycles = hold_cycles_of(op, times.interval, config),
             .weight = hd_max(op->weight, 1),
             .wave_cycles = hd_max(op->weight, 1),
             .stores = info->traits & HD_WRITES || info->route == HD_ROUTE_FENCE,

@@ -13,7 +13,7 @@ typedef uint64_t hd_ready_time;
 enum { HD_REASON_BITS = 4, HD_MAX_SCHEDULERS = 8, HD_INLINE_WAITS = 4 };
 _Static_assert(HD_STALL_COUNT <= 1 << HD_REASON_BITS, "every stall reason must fit");
 
-/* An hd_ready_time whose cycle is not known yet has one of these bits, or both. */
+/* An hd_ready_time whose cycle is not known yet has the higher of these bits, or both. */
 #define HD_UNKNOWN (UINT64_C(3) << 62)
 
 static inline hd_ready_time hd_ready_at(hd_cycle cycle, hd_counter reason)
@@ -39,7 +39,8 @@ typedef struct {
     uint16_t interval;
     uint8_t pipe, scheduler_mask; /* it uses pipe + (scheduler & scheduler_mask) */
     uint32_t delay;               /* its latency and stall reason, as an hd_ready_time to add */
-    bool pure;
+    uint8_t hold_cycles;          /* for hd_hold_rivals */
+    bool pure : 1;
     bool is_amd : 1;
     bool stores : 1;       /* the op is a store, an atomic or a fence */
     bool reads_result : 1; /* it also reads its first result, as a source or as its guard */

@@ -63,7 +63,7 @@ static void every_op_has_a_kind_and_a_class(void **state)
 {
     (void)state;
     uint64_t literal = 0, classes = 0;
-    hd_operand source = {HD_OPERAND_LITERAL, HD_CLASS_DOUBLE, 0};
+    hd_operand source = {.kind = HD_OPERAND_LITERAL, .class = HD_CLASS_DOUBLE, .index = 0};
     hd_program program = {.literals = &literal};
     for (hd_opcode code = 0; code < HD_OP_COUNT; code++) {
         hd_op op = {.code = code, .operands = &source, .source_count = 1};
