@@ -43,9 +43,13 @@ endif()
 hd_lane_build(portable)
 # The thread sanitizer cannot see masked vector accesses, so it gets only the portable lanes.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT HEDDLE_SANITIZE STREQUAL thread)
-  target_compile_definitions(hd_exec PRIVATE HD_AVX_LANES)
-  target_compile_definitions(hd_functional PRIVATE HD_AVX_LANES)
+  foreach(layer exec functional gpu_cu)
+    target_compile_definitions(hd_${layer} PRIVATE HD_AVX_LANES)
+  endforeach()
   set(avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mpopcnt -mf16c)
+  if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+    list(APPEND avx2_flags -mno-stv) # or it moves chains of scalar arithmetic to vector registers
+  endif()
   hd_lane_build(avx2 ${avx2_flags})
   hd_lane_build(avx512 ${avx2_flags} -mavx512f -mavx512vl -mavx512bw -mavx512dq
                 -mprefer-vector-width=512)

@@ -32,12 +32,6 @@ static bool add_hooks(hd_gpu *gpu, bool to_slices)
     return made;
 }
 
-/* The plain issue loop has no hooks. */
-static void choose_issue_loop(hd_gpu *gpu)
-{
-    gpu->tpc_cus = hd_max(gpu->tpc_cus, hd_cu_watches_issues(gpu->cus[0]));
-}
-
 bool hd_gpu_tap(hd_gpu *gpu, const hd_observer_policy *policy, hd_policy_owner *cu_owners,
                 hd_policy_owner *slice_owners)
 {
@@ -48,7 +42,6 @@ bool hd_gpu_tap(hd_gpu *gpu, const hd_observer_policy *policy, hd_policy_owner *
         hd_cu_tap(gpu->cus[i], policy, &cu_owners[i]);
     for (uint32_t i = 0; in_slices && i < gpu->config->l2_slices; i++)
         hd_slice_tap(gpu->slices[i], policy, &slice_owners[i]);
-    choose_issue_loop(gpu);
     return true;
 }
 
@@ -56,7 +49,7 @@ static bool make_components(hd_gpu *gpu, const hd_device_memory *memory)
 {
     const hd_config *config = gpu->config;
     hd_cu_context context = {config,
-                             hd_lane_build_for(gpu->host.simd),
+                             gpu->host.simd,
                              &gpu->fabric,
                              &memory->allocations,
                              &memory->textures,
@@ -77,7 +70,6 @@ static bool make_components(hd_gpu *gpu, const hd_device_memory *memory)
     if (hd_has_hooks(&gpu->policies, HD_IN_CU) &&
         !add_hooks(gpu, hd_has_hooks(&gpu->policies, HD_IN_SLICE)))
         return false;
-    choose_issue_loop(gpu);
     if (config->tlb_mode) {
         gpu->tlbs = hd_shared_tlbs_create(config, &gpu->fabric, &gpu->tlb_trace, &gpu->arena);
         if (!gpu->tlbs)

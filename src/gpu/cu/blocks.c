@@ -79,12 +79,13 @@ static void start_wave(hd_cu *cu, unsigned kernel, unsigned block_slot, unsigned
 
     *wave = (hd_cu_wave){
         .ops = running->timed->ops,
-        .last_issue = cu->now,
+        .slots_end = cu->now + 1,
         .counters = hd_cu_count(cu, kernel),
         .fetch_watch = running->misses_code ? 0 : UINT32_MAX,
         .kernel = kernel,
         .block = block_slot,
         .scheduler = slot % cu->config->cu_schedulers,
+        .place = hd_place_of(slot, cu->config->cu_schedulers),
         .issue_steps = cu->per_kernel[kernel].issue_steps.memory,
         .metering_cu = cu->config->power_enabled ? cu : NULL,
         .timed = running->timed,

@@ -1,6 +1,7 @@
 /* cu.c: creating a CU, recording its fault, and inspecting it between windows. */
 #include <stdlib.h>
 
+#include "gpu/cu/alarms.h"
 #include "gpu/cu/blocks.h"
 #include "gpu/cu/fetch/fetch.h"
 #include "gpu/cu/issue/issue.h"
@@ -29,7 +30,7 @@ hd_cu *hd_cu_create(uint32_t index, hd_cu_context context, hd_arena *arena)
         return NULL;
     cu->index = index;
     cu->config = context.config;
-    cu->lanes = context.lanes;
+    cu->lanes = hd_lane_build_for(context.simd);
     cu->fabric = context.fabric;
     cu->allocations = context.allocations;
     cu->textures = context.textures;
@@ -40,7 +41,7 @@ hd_cu *hd_cu_create(uint32_t index, hd_cu_context context, hd_arena *arena)
     cu->next = cu->next_event = cu->next_alarm = HD_NEVER;
     for (hd_alarm alarm = 0; alarm < HD_ALARM_COUNT; alarm++)
         cu->alarms[alarm] = HD_NEVER;
-    hd_issue_init(cu, context.policies);
+    hd_issue_init(cu, context.policies, context.simd);
     bool made = make_kernel_states(cu, arena) && hd_port_init(cu, arena) &&
                 hd_lsu_init(cu, context.policies, arena) &&
                 (!cu->config->fetch_mode || hd_fetch_init(cu, arena));
@@ -51,6 +52,16 @@ void hd_cu_release(hd_cu *cu)
 {
     hd_page_counts_release(hd_cu_page_counts(cu));
     free(cu->trace.lines.items);
+}
+
+hd_cycle hd_cu_step(hd_cu *cu, hd_cycle end, hd_outbox *outbox, hd_arena *arena)
+{
+    cu->outbox = outbox;
+    cu->arena = arena;
+    hd_cu_find_next_event(cu);
+    if (HD_LIKELY(!cu->effects.fault.status))
+        cu->next = cu->issue.plain_loop(cu, hd_min(cu->next, cu->next_event), end);
+    return hd_cu_report_fault(cu) ? HD_NEVER : cu->next;
 }
 
 uint64_t *hd_cu_counters(hd_cu *cu, unsigned kernel)

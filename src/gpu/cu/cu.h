@@ -41,7 +41,7 @@ static inline hd_temporaries hd_cu_temporaries(const hd_config *config)
 /* What a CU refers to. All of it outlives the CU, and changes only at boundaries. */
 typedef struct {
     const hd_config *config;
-    const hd_lane_build *lanes;
+    hd_simd simd;
     const hd_fabric *fabric;
     const hd_allocations *allocations;
     const hd_textures *textures;
@@ -64,7 +64,6 @@ typedef struct {
 /* Gives the CU its hooks (gpu/policy/hooks.h), unless it has them. False on no memory. */
 bool hd_cu_add_hooks(hd_cu *cu, hd_policy_set *policy_set, hd_perfect_memory memory);
 void hd_cu_tap(hd_cu *cu, const hd_observer_policy *policy, hd_policy_owner *owner);
-bool hd_cu_watches_issues(const hd_cu *cu); /* if so, hd_tpc_step must step it */
 
 /* Returns the CUs per TPC, a power of two; or 0 for plain CUs, which use hd_cu_step instead. */
 uint32_t hd_tpc_cus(const hd_config *config);
@@ -78,7 +77,7 @@ void hd_cu_collect_and_prefetch(hd_cu *cu, unsigned stage, hd_cycle end, bool ha
  * new waves comes from the arena, which must last as long as the CU. */
 hd_cycle hd_cu_step(hd_cu *cu, hd_cycle end, hd_outbox *outbox, hd_arena *arena);
 
-/* Like hd_cu_step, for the detailed or profiled CUs of a TPC. Sets next[i] for each CU. */
+/* Like hd_cu_step, for the other CUs of a TPC. Sets next[i] for each CU. */
 void hd_tpc_step(hd_cu *const *cus, uint32_t count, hd_cycle end, hd_outbox *outbox,
                  hd_arena *arena, hd_cycle *next);
 

@@ -22,8 +22,3 @@ void hd_cu_tap(hd_cu *cu, const hd_observer_policy *policy, hd_policy_owner *own
     hd_hooks_tap(&cu->hooks->common, policy, owner);
     cu->hooks->watches_issues |= policy->issue != NULL;
 }
-
-bool hd_cu_watches_issues(const hd_cu *cu)
-{
-    return cu->hooks && cu->hooks->watches_issues;
-}

@@ -157,8 +157,8 @@ void hd_cu_collect_and_prefetch(hd_cu *cu, unsigned stage, hd_cycle end, bool ha
 {
     switch (stage) {
     case 0:
-        hd_host_prefetch((char *)cu + HD_ISSUE_COLD_BYTES,
-                         offsetof(hd_cu, lsu) + HD_LSU_HOT_BYTES - HD_ISSUE_COLD_BYTES);
+        hd_host_prefetch(&cu->issue.timetable, offsetof(hd_cu, lsu) + HD_LSU_HOT_BYTES -
+                                                    offsetof(hd_cu, issue.timetable));
         break;
     case 1:
         host_prefetch_inbox(cu, has_inbox);

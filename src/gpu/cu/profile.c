@@ -22,7 +22,11 @@ void hd_cu_profile_release(hd_cu_profile *profile)
 
 void hd_cu_issue_profiled(hd_cu *cu, unsigned slot, unsigned pipe)
 {
-    hd_issue_tallied(cu, slot, pipe, cu->issue.pipe_free[pipe], cu->now, true, true);
+    const hd_cu_wave *wave = cu->waves[slot];
+    hd_op_tally *own = hd_cu_profile_issue(cu, wave, pipe);
+    hd_tally_counters(own, wave->counters, -1);
+    hd_issue_unprofiled(cu, slot, pipe, cu->now);
+    hd_tally_counters(own, wave->counters, 1);
 }
 
 /* How many distinct addresses the lanes of one line have. */

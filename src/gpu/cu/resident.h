@@ -19,12 +19,12 @@ typedef struct {
     const hd_timed_op *ops;
     hd_split *next;      /* the split that can issue soonest */
     hd_ready_time ready; /* when `next` can issue */
-    hd_cycle last_issue;
+    hd_cycle slots_end; /* the cycle after the last issue slot that it took */
     uint64_t *counters;
-    uint32_t pc;       /* a copy of next->pc */
+    uint32_t loads;    /* loads in flight, plus any queued memory instructions */
     uint32_t watch_pc; /* on reaching this pc, the wave must be rescheduled in full */
     uint8_t bucket, kernel, block, scheduler;
-    uint32_t loads; /* loads in flight, plus any queued memory instructions */
+    uint8_t place; /* see issue/timetable.h */
     hd_scoreboard board;
     uint32_t fetch_watch;     /* the pc at which the fetch unit must be consulted again */
     uint32_t fetch_first;     /* and the pc before which it must */

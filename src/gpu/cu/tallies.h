@@ -20,15 +20,3 @@ static HD_ALWAYS_INLINE void hd_tally_counters(hd_op_tally *own, const uint64_t 
     own->shared_accesses += factor * counters[HD_SHARED_ACCESSES];
     own->shared_passes += factor * counters[HD_SHARED_PASSES];
 }
-
-/* Like hd_issue_unprofiled, but it tallies the issue if the constant `profiled` says so. */
-static HD_ALWAYS_INLINE bool hd_issue_tallied(hd_cu *cu, size_t slot, size_t pipe, hd_cycle pipe_free, hd_cycle now,
-                                              bool detailed, bool profiled)
-{
-    const uint64_t *counters = cu->waves[slot]->counters;
-    hd_op_tally *own = profiled ? hd_cu_profile_issue(cu, cu->waves[slot], pipe) : NULL;
-    hd_tally_counters(own, counters, -1);
-    bool is_local = hd_issue_unprofiled(cu, slot, pipe, pipe_free, now, detailed);
-    hd_tally_counters(own, counters, 1);
-    return is_local;
-}

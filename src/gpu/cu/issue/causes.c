@@ -51,7 +51,7 @@ static HD_ALWAYS_INLINE uint32_t producer_of(const hd_cu *cu, const hd_cu_wave *
 {
     const hd_timed_op *op = &wave->ops[pc];
     const hd_wave_writers *writers = &cu->profile->writers[wave->wave.slot];
-    hd_ready_time latest = hd_ready_at(wave->last_issue + 1, 0);
+    hd_ready_time latest = hd_ready_at(wave->slots_end, 0);
     uint32_t entry = UINT32_MAX;
 #pragma GCC unroll 4
     for (uint32_t i = 0; i < HD_INLINE_WAITS; i++)
@@ -165,7 +165,7 @@ static HD_ALWAYS_INLINE void charge_stalls(const hd_cu *cu, const hd_cu_wave *wa
                                            hd_op_tally *tallies)
 {
     uint32_t pc = wave->next->pc;
-    hd_cycle ready = hd_ready_cycle(wave->ready), waited = ready - wave->last_issue - 1;
+    hd_cycle ready = hd_ready_cycle(wave->ready), waited = ready - wave->slots_end;
     hd_cycle possible = hd_max(ready, hd_pipe_free(&cu->issue, pipe));
     hd_counter reason = hd_ready_reason(wave->ready);
     if (waited && reason == HD_STALL_DEPENDENCY)

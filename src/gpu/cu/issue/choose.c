@@ -9,9 +9,19 @@ typedef struct {
     const hd_policy_set *policy_set;
 } question;
 
-void hd_issue_init(hd_cu *cu, hd_policy_set *policies)
+void hd_issue_init(hd_cu *cu, hd_policy_set *policies, hd_simd simd)
 {
+    static hd_cycle_loop *const plain_loops[HD_SIMD_AVX512 + 1] = {
+        [HD_SIMD_PORTABLE] = hd_plain_cycles_portable,
+#if defined(HD_AVX_LANES)
+        [HD_SIMD_AVX2] = hd_plain_cycles_avx2,
+        [HD_SIMD_AVX512] = hd_plain_cycles_avx512,
+#endif
+    };
     const hd_config *config = cu->config;
+    cu->issue.plain_loop = hd_tpc_cus(config) ? NULL : plain_loops[simd];
+    cu->issue.timetable.last = HD_FIRST_PLACES;
+    memset(cu->issue.timetable.operands, HD_NEVER_BYTE, sizeof cu->issue.timetable.operands);
     cu->issue.policy = config->cu_scheduler;
     cu->issue.asks = config->cu_scheduler > HD_SCHEDULER_OLDEST || config->cu_active_waves;
     cu->issue.scheduler_count = config->cu_schedulers;
@@ -53,8 +63,9 @@ void hd_issue_make_youngest(hd_cu *cu, const hd_cu_wave *wave)
     cu->issue.memory_units[1].scheduler.last &= others;
 }
 
-void hd_issue_add_wave(hd_cu *cu, const hd_cu_wave *wave)
+void hd_issue_add_wave(hd_cu *cu, hd_cu_wave *wave)
 {
+    cu->issue.timetable.places[wave->place].wave = wave;
     hd_issue_make_youngest(cu, wave);
     if (cu->issue.policy == HD_SCHEDULER_GTY)
         hd_youngest_to_oldest(&cu->issue.ages, rivals_of(cu, wave), wave->wave.slot);

@@ -187,11 +187,11 @@ static void issue_members(composite *c, const uint8_t *picks, uint32_t count, un
         if (pick->intra) {
             at_join |= issue_split(cu, wave, split);
         } else {
-            hd_issue(cu, pick->wave, pipe, cu->now, true);
+            hd_issue(cu, pick->wave, pipe, cu->now);
             cu->issue.pipe_free[pipe] = was_free;
         }
     }
-    hd_issue(cu, c->primary->wave.slot, pipe, cu->now, true);
+    hd_issue(cu, c->primary->wave.slot, pipe, cu->now);
     cu->issue.pipe_free[pipe] = hd_max(cu->issue.pipe_free[pipe], cu->now + interval);
     if (at_join)
         hd_issue_settle(cu, c->primary);

@@ -8,7 +8,7 @@
 uint32_t hd_tpc_cus(const hd_config *config)
 {
     if (!hd_is_detailed(config))
-        return 0;
+        return !hd_timetable_suit(config->cu_schedulers);
     return hd_max(config->fetch_mode ? config->fetch_cus : 1,
                   config->tlb_mode ? config->tlb_l1_cus : 1);
 }
@@ -30,7 +30,7 @@ static hd_cycle issue_by_turns(hd_cu *cu, hd_cycle now)
             unsigned pipe = cu->issue.pipe_of[slot];
             if (cu->issue.pipe_free[pipe] <= now) {
                 scheduler->last = hd_bit(slot);
-                hd_issue_primary(cu, slot, pipe, now, true);
+                hd_issue_primary(cu, slot, pipe, now);
                 retry = now + 1;
                 break;
             }
@@ -56,7 +56,7 @@ static HD_ALWAYS_INLINE void wake_waves(hd_cu *cu, hd_cycle now)
         if (!wave->ops->is_amd)
             continue;
         hd_wheel_remove(wheel, hd_bit(slot), wave->bucket);
-        wave->bucket = hd_wheel_add_if_known(wheel, hd_bit(slot), now, wave->ready);
+        wave->bucket = hd_wheel_add(wheel, hd_bit(slot), now, hd_ready_cycle(wave->ready));
     }
     hd_wake_waves(cu, now);
 }

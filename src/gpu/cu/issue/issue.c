@@ -66,13 +66,25 @@ static HD_NOINLINE hd_ready_time choose_split(hd_cu *cu, hd_cu_wave *wave)
     return soonest;
 }
 
-static HD_ALWAYS_INLINE void reschedule(hd_cu *cu, hd_cu_wave *wave)
+/* Tells a CU that is not plain of the wave's new time. */
+static HD_NOINLINE void move_in_wheel(hd_cu *cu, hd_cu_wave *wave)
 {
     unsigned slot = wave->wave.slot;
     cu->issue.ready &= ~hd_bit(slot);
-    cu->issue.held &= ~hd_bit(slot);
     hd_wheel_remove(&cu->issue.wheel, hd_bit(slot), wave->bucket);
+    if (wave->ready & HD_UNKNOWN)
+        return;
+    cu->issue.wants[hd_pipe_unit(cu->issue.pipe_of[slot])] &= ~hd_bit(slot);
+    hd_want_pipe(cu, wave, slot, &wave->ops[wave->next->pc]);
+    hd_cycle due = hd_ready_cycle(wave->ready);
+    if (due <= cu->now)
+        cu->issue.ready |= hd_bit(slot);
+    else
+        wave->bucket = hd_wheel_add(&cu->issue.wheel, hd_bit(slot), cu->now, due);
+}
 
+static HD_ALWAYS_INLINE void reschedule(hd_cu *cu, hd_cu_wave *wave)
+{
     hd_split *only = wave->wave.splits;
     hd_ready_time soonest = 0;
     if (HD_LIKELY(wave->wave.split_count == 1 && only->state == HD_SPLIT_RUNNING)) {
@@ -85,21 +97,18 @@ static HD_ALWAYS_INLINE void reschedule(hd_cu *cu, hd_cu_wave *wave)
     } else {
         soonest = choose_split(cu, wave);
     }
-    wave->ready = soonest;
-    if (soonest & HD_UNKNOWN)
-        return;
-    wave->ready = soonest = hd_max(soonest, hd_ready_at(wave->last_issue + 1, HD_STALL_DEPENDENCY));
-    cu->issue.wants[hd_pipe_unit(cu->issue.pipe_of[slot])] &= ~hd_bit(slot);
-    const hd_split *next = wave->next;
-    uint32_t stop_pc = next->stop_pc > next->pc ? next->stop_pc : HD_NO_PC;
-    wave->pc = next->pc;
-    wave->watch_pc = wave->board.by_lane ? 0 : hd_min(stop_pc, cu->fetcher ? HD_NO_PC : wave->fetch_watch);
-    hd_want_pipe(cu, wave, slot, &wave->ops[next->pc]);
-    if (HD_UNLIKELY(hd_ready_cycle(soonest) <= cu->now))
-        cu->issue.ready |= hd_bit(slot);
+    wave->ready = hd_max(soonest, hd_ready_at(wave->slots_end, HD_STALL_DEPENDENCY));
+    if (HD_LIKELY(soonest != UINT64_MAX)) {
+        const hd_split *next = wave->next;
+        uint32_t watch_pc = hd_min(next->stop_pc > next->pc ? next->stop_pc : HD_NO_PC,
+                                   cu->fetcher ? HD_NO_PC : wave->fetch_watch);
+        wave->watch_pc = wave->board.by_lane ? 0 : watch_pc;
+        cu->issue.timetable.places[wave->place].op = &wave->ops[next->pc];
+    }
+    if (HD_LIKELY(cu->issue.plain_loop))
+        cu->issue.timetable.changed_waves |= hd_bit(wave->place);
     else
-        wave->bucket =
-hd_wheel_add_if_known(&cu->issue.wheel, hd_bit(slot), cu->now, soonest);
+        move_in_wheel(cu, wave);
 }
 
 void hd_issue_reschedule(hd_cu *cu, hd_cu_wave *wave)
@@ -165,6 +174,22 @@ void hd_cu_move_on(hd_cu *cu, hd_cu_wave *wave, hd_split *split)
     move_on(cu, wave, split);
 }
 
+void hd_cu_end_pure(hd_cu *cu, hd_cu_wave *wave, const hd_timed_op *op)
+{
+    hd_split *split = wave->next;
+    split->pc++;
+    if (op->weight > 1)
+        hd_take_slots(cu, wave, cu->now + op->wave_cycles);
+    hd_scoreboard_write(&wave->board, op->result, split->lanes,
+                        hd_ready_at(cu->now, 0) + op->delay, cu->now);
+    if (!op->is_amd) {
+        move_on(cu, wave, split);
+        return;
+    }
+    split->ready = hd_ready_at(cu->now + op->wave_cycles, HD_STALL_DEPENDENCY);
+    hd_issue_reschedule(cu, wave);
+}
+
 HD_NOINLINE void hd_cu_issue_impure(hd_cu *cu, hd_cu_wave *wave, hd_split *split)
 {
     const uint32_t *first_row = wave->wave.code->row_order.first;
@@ -200,6 +225,11 @@ HD_NOINLINE void hd_cu_issue_impure(hd_cu *cu, hd_cu_wave *wave, hd_split *split
 uint64_t hd_issue_upcoming_waves(const hd_cu *cu)
 {
     uint64_t waves = cu->issue.ready;
+    unsigned count = cu->issue.scheduler_count, width = HD_MAX_WAVES / count;
+    for (unsigned i = 0; cu->issue.plain_loop && i < count; i++)
+        waves |= hd_slots_of(cu->issue.awake >> i * width & hd_low_bits(width), i, count);
+    if (cu->issue.plain_loop)
+        return waves;
     HD_FOR_EACH_BIT (bucket, cu->issue.wheel.occupied)
         waves |= cu->issue.wheel.waves[bucket];
     return hd_lsu_is_blocked(cu) ? waves & ~cu->issue.wants[HD_UNIT_GLOBAL] : waves;

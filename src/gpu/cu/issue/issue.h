@@ -4,7 +4,7 @@
 
 #include "gpu/cu/lsu/lsu.h"
 
-void hd_issue_init(hd_cu *cu, hd_policy_set *policies);
+void hd_issue_init(hd_cu *cu, hd_policy_set *policies, hd_simd simd);
 
 /* Works out afresh when the wave can issue. */
 void hd_issue_reschedule(hd_cu *cu, hd_cu_wave *wave);
@@ -13,7 +13,7 @@ void hd_issue_settle(hd_cu *cu, hd_cu_wave *wave);
 /* Executes and counts the pure ops that the split has issued. See issue_op.h for why they lag. */
 void hd_issue_catch_up(hd_cu_wave *wave, hd_split *split);
 /* Gives a new wave its place in its scheduler's order. */
-void hd_issue_add_wave(hd_cu *cu, const hd_cu_wave *wave);
+void hd_issue_add_wave(hd_cu *cu, hd_cu_wave *wave);
 /* Puts a spinner last in that order, so that it does not starve others. */
 void hd_issue_make_youngest(hd_cu *cu, const hd_cu_wave *wave);
 
@@ -34,6 +34,8 @@ static inline void hd_issue_host_prefetch_slots(const hd_cu *cu)
 {
     hd_host_prefetch(cu->issue.memory_units,
                      sizeof cu->issue.memory_units + sizeof cu->issue.simd_busy);
+    hd_host_prefetch(&cu->issue.ready,
+                     offsetof(hd_issue_unit, timetable) - offsetof(hd_issue_unit, ready));
 }
 /* Picks a sub-core with waves in *waves. Removes all of its waves, and returns the oldest. */
 static inline unsigned hd_issue_take_oldest(const hd_cu *cu, uint64_t *waves)
@@ -47,7 +49,7 @@ static inline unsigned hd_issue_take_oldest(const hd_cu *cu, uint64_t *waves)
 static inline void hd_issue_hold_pipe(hd_cu *cu, const hd_cu_wave *wave, hd_unit unit, hd_cycle end)
 {
     cu->issue.pipe_free[hd_first_pipe(unit) + wave->scheduler] = end;
-    cu->issue.held &= ~cu->issue.wants[unit];
+    cu->issue.timetable.changed_pipes |= hd_bit(hd_first_pipe(unit) + wave->scheduler);
 }
 
 void hd_issue_open_detailed_pipes(hd_cu *cu, hd_cycle earliest);

@@ -50,13 +50,20 @@ static inline void hd_scoreboard_set_by_lane(hd_scoreboard *board, bool by_lane)
     board->by_lane = by_lane;
 }
 
+/* Like hd_scoreboard_all, for an op whose more_count is 0. */
+static HD_ALWAYS_INLINE hd_ready_time hd_scoreboard_inline(const hd_ready_time *ready,
+                                                           const hd_timed_op *op)
+{
+    return hd_max(hd_max(ready[op->waits[0]], ready[op->waits[1]]),
+                  hd_max(ready[op->waits[2]], ready[op->waits[3]]));
+}
+
 /* Returns when all the registers that the op reads or writes are ready in every lane. */
 static HD_ALWAYS_INLINE hd_ready_time hd_scoreboard_all(const hd_scoreboard *board,
                                                         const hd_timed_op *op)
 {
     const hd_ready_time *ready = board->ready;
-    hd_ready_time time = hd_max(hd_max(ready[op->waits[0]], ready[op->waits[1]]),
-                                hd_max(ready[op->waits[2]], ready[op->waits[3]]));
+    hd_ready_time time = hd_scoreboard_inline(ready, op);
     if (HD_UNLIKELY(op->more_count)) {
         for (uint32_t i = 0; i < op->more_count; i++)
             time = hd_max(time, ready[op->more_waits[i]]);

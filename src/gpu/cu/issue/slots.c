@@ -6,7 +6,7 @@
 static HD_ALWAYS_INLINE bool waited_for_register(const hd_cu_wave *wave, const hd_timed_op *op)
 {
     if (hd_ready_reason(wave->ready) > HD_STALL_MEMORY ||
-        hd_ready_cycle(wave->ready) <= wave->last_issue + (op->is_amd ? op->wave_cycles : 1))
+        hd_ready_cycle(wave->ready) < wave->slots_end + (op->is_amd ? op->wave_cycles : 1))
         return false;
     if (op->is_amd) /* or else s_waitcnt or s_nop has held it */
         return hd_scoreboard_all(&wave->board, op) == wave->ready;
@@ -64,7 +64,7 @@ static HD_ALWAYS_INLINE hd_cycle issue_on_simd(hd_cu *cu, unsigned simd, uint64_
     count_issue(wave, op, HD_SIMD_ISSUES);
     cu->issue.schedulers[simd].last = hd_bit(slot);
     unsigned pipe = cu->issue.pipe_of[slot];
-    hd_issue_primary(cu, slot, pipe, now, true);
+    hd_issue_primary(cu, slot, pipe, now);
     /* With co-issue, the pipe has been booked for the longest of the ops. */
     uint32_t interval = op->pure ? cu->issue.pipe_free[pipe] - now : op->interval;
     count_busy(&wave->counters[HD_SIMD_BUSY_CYCLES], &cu->issue.simd_busy[simd], now,
@@ -82,7 +82,7 @@ static HD_ALWAYS_INLINE hd_cycle issue_scalar(hd_cu *cu, unsigned simd, uint64_t
             return cu->issue.retry;
         cu->waves[slot]->counters[HD_SCALAR_ISSUES]++;
         cu->issue.schedulers[simd].last = hd_bit(slot);
-        hd_issue(cu, slot, pipe, cu->now, true);
+        hd_issue(cu, slot, pipe, cu->now);
     }
     return cu->issue.pipe_free[pipe];
 }
@@ -144,7 +144,7 @@ static hd_cycle issue_on_pipe(hd_cu *cu, bool local, uint64_t ready)
         count_issue(wave, op, local ? HD_LOCAL_ISSUES : HD_GLOBAL_ISSUES);
         counters[local ? HD_BIN(LOCAL_LANES, lanes) : HD_BIN(GLOBAL_LANES, lanes)]++;
         scheduler->last = hd_bit(slot);
-        hd_issue(cu, slot, cu->issue.pipe_of[slot], now, true);
+        hd_issue(cu, slot, cu->issue.pipe_of[slot], now);
         book_buses(cu, counters, op, local);
         hd_issue_open_pipes(cu, now);
         return now + 1;

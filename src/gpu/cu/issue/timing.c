@@ -4,6 +4,7 @@
 
 #include "base/bits.h"
 #include "base/error.h"
+#include "gpu/cu/issue/timetable.h"
 #include "isa/amd.h"
 
 typedef struct {
@@ -148,19 +149,22 @@ static unsigned pipe_of(const hd_op *op, const hd_config *config)
     return hd_first_pipe(unit < HD_UNIT_SHARED ? HD_UNIT_INT : unit);
 }
 
-static bool has_own_pipe(const hd_op *op, const hd_config *config)
+static bool is_own_unit(hd_unit unit, const hd_config *config)
 {
-    if (op->unit == HD_UNIT_FP64 && !config->cu_issue_period)
+    if (unit == HD_UNIT_FP64 && !config->cu_issue_period)
         return config->cu_f64_pipe == HD_F64_PIPE_OWN;
-    return op->unit < HD_UNIT_SHARED;
+    return unit < HD_UNIT_SHARED;
 }
 
-/* For how long the op is sure to keep out the waves that hd_hold_rivals holds. */
-static uint8_t hold_cycles_of(const hd_op *op, uint32_t interval, const hd_config *config)
+static uint64_t busy_cycles_of(const hd_op *op, uint32_t interval, const hd_config *config)
 {
-    if (op->weight <= 1)
-        return hd_min(interval, UINT8_MAX);
-    return has_own_pipe(op, config) ? op->weight : hd_min(op->weight, interval);
+    uint64_t busy = 0;
+    for (hd_unit unit = 0; unit < HD_UNIT_SHARED; unit++) {
+        uint64_t cycles = hd_max(unit == op->unit ? interval : 0,
+                                 op->weight > 1 && is_own_unit(unit, config) ? op->weight : 0);
+        busy |= hd_min(cycles, HD_LATEST_BYTE - HD_TABLE_SPAN) << 8 * unit;
+    }
+    return busy;
 }
 
 typedef enum { USE_PLAIN, USE_GUARD, USE_MEMORY } use;
@@ -239,18 +243,26 @@ bool hd_timed_code_init(hd_timed_code *timed, const hd_program *program, uint64_
         class_times times = times_of(op, config);
         times.latency = latency_for_use(times.latency, op, timed, uses, config);
         hd_timed_op *timed_op = &timed->ops[pc];
+        bool is_own = is_own_unit(op->unit, config);
         *timed_op = (hd_timed_op){
             .result = op->result_count ? hd_entry_of(timed, op->operands[0]) : 0,
             .interval = times.interval,
             .pipe = pipe_of(op, config),
-            .scheduler_mask = has_own_pipe(op, config) ? HD_MAX_SCHEDULERS - 1 : 0,
+            .scheduler_mask = is_own ? HD_MAX_SCHEDULERS - 1 : 0,
             .delay = hd_ready_at(times.latency + op->depth * config->latency_int, reason_of(info)),
             .pure = hd_op_is_pure(op->code),
-            .hold_cycles = hold_cycles_of(op, times.interval, config),
+            .busy = busy_cycles_of(op, times.interval, config),
+            .slots_read = is_own ? HD_TRUE_SLOTS : HD_FREE_SLOTS,
+            .slots_written = op->weight > 1 && is_own ? HD_TRUE_SLOTS : HD_IGNORED_SLOTS,
             .weight = hd_max(op->weight, 1),
             .wave_cycles = hd_max(op->weight, 1),
             .stores = info->traits & HD_WRITES || info->route == HD_ROUTE_FENCE,
         };
+        if (timed_op->pure) {
+            bool is_simple = !timed_op[1].more_count && (is_own || op->weight <= 1);
+            timed_op->next_unit = hd_pipe_unit(timed_op[1].pipe);
+            timed_op->next_pc = is_simple ? pc + 1 : HD_NO_PC;
+        }
         if (program->amd)
             time_amd_op(timed_op, op, config);
         timed->pure_run[pc] = timed_op->pure ? hd_min(timed->pure_run[pc + 1] + 1, UINT8_MAX) : 0;

@@ -15,6 +15,7 @@ _Static_assert(HD_STALL_COUNT <= 1 << HD_REASON_BITS, "every stall reason must f
 
 /* An hd_ready_time whose cycle is not known yet has the higher of these bits, or both. */
 #define HD_UNKNOWN (UINT64_C(3) << 62)
+enum { HD_KNOWN_CYCLE_BITS = 62 - HD_REASON_BITS };
 
 static inline hd_ready_time hd_ready_at(hd_cycle cycle, hd_counter reason)
 {
@@ -31,6 +32,16 @@ static inline hd_counter hd_ready_reason(hd_ready_time time)
     return (hd_counter)(time & ((1 << HD_REASON_BITS) - 1));
 }
 
+/* In the plain loop, a pure op of several slots does not mark each of its scheduler's own pipes as
+ * busy. It sets one time for the scheduler, which ops on those pipes read. To spare the host a
+ * branch, other ops read a time that stays 0, and write one that nothing reads. */
+enum {
+    HD_TRUE_SLOTS = 0,
+    HD_FREE_SLOTS = 4,
+    HD_IGNORED_SLOTS = 8,
+    HD_SLOT_TIMES = 12 /* each of those has a time for each of up to four schedulers */
+};
+
 /* The timing of one op. Registers are named by scoreboard entry; entry 0 is always ready. */
 typedef struct {
     uint16_t waits[HD_INLINE_WAITS]; /* the op's guard, sources and results, padded with entry 0 */
@@ -39,14 +50,18 @@ typedef struct {
     uint16_t interval;
     uint8_t pipe, scheduler_mask; /* it uses pipe + (scheduler & scheduler_mask) */
     uint32_t delay;               /* its latency and stall reason, as an hd_ready_time to add */
-    uint8_t hold_cycles;          /* for hd_hold_rivals */
-    bool pure : 1;
+    bool pure;
     bool is_amd : 1;
     bool stores : 1;       /* the op is a store, an atomic or a fence */
     bool reads_result : 1; /* it also reads its first result, as a source or as its guard */
     uint8_t weight;        /* the issue slots that it takes */
     uint8_t wave_cycles;   /* until its wave can issue again: its weight, or in AMD code a period */
     const uint16_t *more_waits;
+    /* The rest is for the plain loop. */
+    uint64_t busy; /* a byte for each unit: the cycles for which it takes its scheduler's pipe */
+    uint8_t slots_read, slots_written;
+    uint8_t next_unit; /* that of the next op */
+    uint32_t next_pc;  /* HD_NO_PC if the loop must leave it to hd_cu_end_pure to go on */
 } hd_timed_op;
 
 /* Scoreboard entries for cu.memory_order=drained. Each memory space has two: the first is busy

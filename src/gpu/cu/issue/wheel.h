@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/bits.h"
-#include "gpu/cu/issue/timing.h"
+#include "base/cycle.h"
 
 enum { HD_WHEEL_BUCKETS = 64 };
 
@@ -13,21 +13,17 @@ typedef struct {
     uint64_t waves[HD_WHEEL_BUCKETS];
 } hd_wheel;
 
-/* Schedules a wave, given as its slot's bit, to wake at a time after `now`, and returns its bucket.
- * If the time is not known, it adds nothing to some bucket, which costs less than a branch. */
-static HD_ALWAYS_INLINE uint8_t hd_wheel_add_if_known(hd_wheel *wheel, uint64_t wave, hd_cycle now,
-                                                      hd_ready_time time)
+/* Schedules a wave, given as its slot's bit, to wake at `due` > now. Returns its bucket. */
+static HD_ALWAYS_INLINE uint8_t hd_wheel_add(hd_wheel *wheel, uint64_t wave, hd_cycle now,
+                                             hd_cycle due)
 {
-    uint64_t is_known = ~time >> 63;
-    hd_cycle due = hd_ready_cycle(time);
-    wave &= -is_known;
-    if (HD_UNLIKELY(((due - now) & -is_known) >= HD_WHEEL_BUCKETS)) {
+    if (HD_UNLIKELY(due - now >= HD_WHEEL_BUCKETS)) {
         wheel->early |= wave;
         due = now + HD_WHEEL_BUCKETS - 1;
     }
-    size_t bucket = due % HD_WHEEL_BUCKETS;
+    uint8_t bucket = due % HD_WHEEL_BUCKETS;
     wheel->waves[bucket] |= wave;
-    wheel->occupied |= is_known << bucket;
+    wheel->occupied |= hd_bit(bucket);
     return bucket;
 }
 
