@@ -15,6 +15,7 @@ const hd_lane_build HD_SIMD(hd_lanes) = {
     .whole_copies = HD_SIMD(hd_whole_copies),
     .load = HD_SIMD(hd_load),
     .store = HD_SIMD(hd_store),
+    .try_load_near = HD_SIMD(hd_try_load_near),
     .move_local = HD_SIMD(hd_move_local),
     .shuffle = HD_SIMD(hd_shuffle),
     .match = HD_SIMD(hd_match),

@@ -19,6 +19,7 @@ void HD_SIMD(hd_load)(const hd_elements *to, const uint8_t *memory, const hd_add
                       uint32_t lanes);
 void HD_SIMD(hd_store)(const hd_elements *from, uint8_t *memory, const hd_address_vector *vector,
                        uint32_t lanes);
+bool HD_SIMD(hd_try_load_near)(const hd_step *step, const hd_banks *banks, const hd_block *block);
 void HD_SIMD(hd_move_local)(bool loads, const hd_elements *data, uint8_t *rows, uint32_t pitch,
                             const hd_address_vector *vector, uint32_t lanes);
 uint32_t HD_SIMD(hd_shuffle)(hd_opcode code, uint32_t *result, const uint32_t *values,

@@ -36,6 +36,19 @@ static HD_ALWAYS_INLINE void hd_permute_lanes(uint32_t *to, const uint32_t *valu
     for (unsigned lane = 0; lane < HD_WARP_LANES; lane += 16)
         _mm512_storeu_si512(to + lane,
                             _mm512_permutex2var_epi32(low, _mm512_loadu_si512(from + lane), high));
+#elif defined(__AVX2__)
+    __m256 parts[4];
+    for (size_t part = 0; part < HD_COUNT_OF(parts); part++)
+        parts[part] = _mm256_loadu_ps((const float *)values + 8 * part);
+    for (unsigned lane = 0; lane < HD_WARP_LANES; lane += 8) {
+        __m256i index = _mm256_loadu_si256((const __m256i *)(from + lane));
+        __m256 odd = _mm256_castsi256_ps(_mm256_slli_epi32(index, 28)), halves[2];
+        for (size_t half = 0; half < 2; half++)
+            halves[half] = _mm256_blendv_ps(_mm256_permutevar8x32_ps(parts[2 * half], index),
+                                            _mm256_permutevar8x32_ps(parts[2 * half + 1], index), odd);
+        __m256 upper = _mm256_castsi256_ps(_mm256_slli_epi32(index, 27));
+        _mm256_storeu_ps((float *)to + lane, _mm256_blendv_ps(halves[0], halves[1], upper));
+    }
 #else
     uint32_t copy[HD_WARP_LANES];
     memcpy(copy, values, sizeof copy);

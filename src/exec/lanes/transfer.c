@@ -1,6 +1,7 @@
 /* transfer.c: moves a warp's data between its registers and memory. */
 #include "exec/lanes/build.h"
 #include "exec/lanes/permute.h"
+#include "exec/lanes/shuffle.h"
 #include "exec/lanes/vector.h"
 #include "exec/local_memory.h"
 
@@ -137,6 +138,27 @@ void HD_SIMD(hd_load)(const hd_elements *to, const uint8_t *memory, const hd_add
     } else if (!has_words(to) || !hd_permute_vector(to, memory, vector, lanes)) {
         gather_vector(to, memory, vector->at, lanes);
     }
+}
+
+bool HD_SIMD(hd_try_load_near)(const hd_step *step, const hd_banks *banks, const hd_block *block)
+{
+    const uint32_t *addresses = hd_row(banks, step->sources[0]);
+    uint32_t first = addresses[0] + (uint32_t)hd_shared_displacement(block, step->op->offset);
+    uint32_t count = step->mods.count, bytes = count * sizeof(uint32_t);
+    if (first & (bytes - 1) || (uint64_t)first + HD_LINE_BYTES > block->grid->shared_bytes)
+        return false;
+    HD_ROW_ALIGNED uint32_t words[HD_WARP_LANES];
+    HD_ROW_ALIGNED int32_t strays[HD_WARP_LANES];
+    HD_FOR_EACH_LANE (lane) {
+        uint32_t distance = addresses[lane] - addresses[0];
+        strays[lane] = -((distance & ~(HD_LINE_BYTES - bytes)) != 0);
+        words[lane] = distance / sizeof(uint32_t);
+    }
+    if (hd_mask_from_flags(strays))
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        hd_permute_lanes(hd_row(banks, step->operands[i]), (const uint32_t *)(block->shared + first) + i, words);
+    return true;
 }
 
 void HD_SIMD(hd_store)(const hd_elements *from, uint8_t *memory, const hd_address_vector *vector,

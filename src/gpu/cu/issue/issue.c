@@ -190,8 +190,26 @@ void hd_cu_end_pure(hd_cu *cu, hd_cu_wave *wave, const hd_timed_op *op)
     hd_issue_reschedule(cu, wave);
 }
 
-HD_NOINLINE void hd_cu_issue_impure(hd_cu *cu, hd_cu_wave *wave, hd_split *split)
+/* Takes the split past a memory op. Most waves can go on as they do after a pure op. */
+static HD_ALWAYS_INLINE void end_access(hd_cu *cu, hd_cu_wave *wave, hd_split *split,
+                                        const hd_timed_op *op)
 {
+    uint32_t pc = op->next_pc;
+    if (HD_UNLIKELY(pc >= wave->watch_pc || !cu->issue.plain_loop)) {
+        hd_split_jump(split, split->pc + 1);
+        hd_cu_move_on(cu, wave, split);
+        return;
+    }
+    hd_split_jump(split, pc);
+    split->ready = hd_ready_at(cu->now + 1, HD_STALL_DEPENDENCY);
+    wave->ready = hd_max(hd_scoreboard_inline(wave->board.ready, op + 1), hd_ready_at(wave->slots_end, HD_STALL_DEPENDENCY));
+    cu->issue.timetable.places[wave->place].op = op + 1;
+    cu->issue.timetable.changed_waves |= hd_bit(wave->place);
+}
+
+HD_NOINLINE void hd_cu_issue_impure(hd_cu *cu, hd_cu_wave *wave, const hd_timed_op *op)
+{
+    hd_split *split = wave->next;
     const uint32_t *first_row = wave->wave.code->row_order.first;
     if (HD_UNLIKELY(first_row != NULL))
         hd_host_prefetch_rows(wave, first_row[split->done_pc] + HD_ROWS_AHEAD,
@@ -199,12 +217,11 @@ HD_NOINLINE void hd_cu_issue_impure(hd_cu *cu, hd_cu_wave *wave, hd_split *split
     catch_up(wave, split, 1);
     const hd_step *step = &wave->wave.code->steps[split->pc];
     hd_lanes active = hd_split_active(&wave->wave, split);
-    cu->effects.progressed |= !(step->op->flags & HD_FLAG_IN_WAIT_LOOP);
+    cu->effects.progressed |= op->progresses;
 
     if (step->route >= HD_ROUTE_SHARED_OP && !step->aligned) {
         hd_lsu_issue(cu, wave, split->pc, active);
-        hd_split_jump(split, split->pc + 1);
-        move_on(cu, wave, split);
+        end_access(cu, wave, split, op);
     } else if (step->route == HD_ROUTE_BRANCH) {
         hd_cu_branch(cu, wave, split, active);
         return;
@@ -213,9 +230,9 @@ HD_NOINLINE void hd_cu_issue_impure(hd_cu *cu, hd_cu_wave *wave, hd_split *split
     } else {
         hd_tensor_issue(cu, wave, split);
     }
-    if (hd_op_table[step->op->code].unit >= HD_UNIT_SHARED) {
+    if (op->uses_lsu) {
         /* Several sub-cores may join the plain pipe's queue in one cycle, which keeps it fair. */
-        hd_issue_open_pipes(cu, cu->now + (hd_lsu_has_queues(cu) || cu->config->cu_issue_period));
+        hd_issue_open_pipes(cu, cu->now + (cu->detailed && (hd_lsu_has_queues(cu) || cu->config->cu_issue_period)));
         /* The next scheduler goes first next time, so that none is starved of the shared pipe. */
         cu->issue.first_scheduler =
             wave->scheduler + 1U < cu->issue.scheduler_count ? wave->scheduler + 1 : 0;

@@ -54,6 +54,14 @@ static inline void hd_issue_hold_pipe(hd_cu *cu, const hd_cu_wave *wave, hd_unit
 
 void hd_issue_open_detailed_pipes(hd_cu *cu, hd_cycle earliest);
 
+static HD_ALWAYS_INLINE void hd_update_load_store(hd_issue_unit *issue)
+{
+    uint64_t bytes = 0;
+    for (hd_unit unit = HD_UNIT_SHARED; unit <= HD_UNIT_GLOBAL; unit++)
+        bytes |= hd_byte_of(&issue->timetable, issue->pipe_free[hd_first_pipe(unit)]) << 8 * unit;
+    issue->timetable.load_store = bytes;
+}
+
 /* Call this whenever the time at which the load-store unit takes more work may have changed. */
 static inline void hd_issue_open_pipes(hd_cu *cu, hd_cycle earliest)
 {
@@ -63,7 +71,9 @@ static inline void hd_issue_open_pipes(hd_cu *cu, hd_cycle earliest)
     }
     hd_cycle open = hd_lsu_opens(cu, earliest);
     cu->issue.pipe_free[hd_first_pipe(HD_UNIT_SHARED)] = open;
-    cu->issue.pipe_free[hd_first_pipe(HD_UNIT_GLOBAL)] = hd_lsu_is_blocked(cu) ? HD_NEVER : open;
+    hd_cycle global = open | -(uint64_t)hd_lsu_is_blocked(cu);
+    cu->issue.pipe_free[hd_first_pipe(HD_UNIT_GLOBAL)] = global;
+    hd_update_load_store(&cu->issue);
 }
 
 static HD_ALWAYS_INLINE void hd_results_at(hd_cu *cu, hd_cu_wave *wave, const hd_op *op,

@@ -48,7 +48,7 @@ static inline bool hd_cu_is_starved(const hd_cu *cu, hd_ready_time since)
     return hd_ready_cycle(since) + STARVED_CYCLES < cu->now;
 }
 
-void hd_cu_issue_impure(hd_cu *cu, hd_cu_wave *wave, hd_split *split);
+void hd_cu_issue_impure(hd_cu *cu, hd_cu_wave *wave, const hd_timed_op *op);
 void hd_cu_end_pure(hd_cu *cu, hd_cu_wave *wave, const hd_timed_op *op);
 /* Reschedules the wave after an op that changed nothing in its splits but this split's pc. */
 void hd_cu_move_on(hd_cu *cu, hd_cu_wave *wave, hd_split *split);
@@ -126,7 +126,7 @@ static HD_ALWAYS_INLINE void hd_issue_impure(hd_cu *cu, hd_cu_wave *wave, const 
     if (detailed && op->is_amd)
         hd_cu_issue_amd(cu, wave, wave->next);
     else
-        hd_cu_issue_impure(cu, wave, wave->next);
+        hd_cu_issue_impure(cu, wave, op);
 }
 
 /* If this returns true, it has set *ready and wave->ready for the next op. Otherwise the caller

@@ -80,24 +80,32 @@ static inline hd_lanes hd_scoreboard_loading(const hd_scoreboard *board, uint32_
     return (time & HD_UNKNOWN) == HD_SOME_LOADING ? hd_loading_lanes(board)[entry] : UINT32_MAX;
 }
 
-static inline hd_ready_time hd_scoreboard_entry(const hd_scoreboard *board, uint32_t entry,
-                                                hd_lanes lanes)
+/* Returns when the entry is ready in those of the lanes that await no load. */
+static HD_ALWAYS_INLINE hd_ready_time hd_scoreboard_known(const hd_scoreboard *board,
+                                                          uint32_t entry, hd_lanes lanes)
 {
-    hd_ready_time time = hd_written_lanes(board)[entry] & lanes ? board->ready[entry] & ~HD_UNKNOWN : 0;
-    return hd_scoreboard_loading(board, entry) & lanes ? HD_UNKNOWN : time;
+    return board->ready[entry] & (hd_written_lanes(board)[entry] & lanes ? ~HD_UNKNOWN : 0);
 }
 
 static inline hd_ready_time hd_scoreboard_check(const hd_scoreboard *board, const hd_timed_op *op,
                                                 hd_lanes lanes)
 {
+    hd_ready_time time = hd_scoreboard_all(board, op);
     if (!board->by_lane)
-        return hd_scoreboard_all(board, op);
-    hd_ready_time time = 0;
+        return time;
+    bool any_loading = time & HD_UNKNOWN;
+    time = 0;
+#pragma GCC unroll 4
     for (uint32_t i = 0; i < HD_INLINE_WAITS; i++)
-        time = hd_max(time, hd_scoreboard_entry(board, op->waits[i], lanes));
-    for (uint32_t i = 0; i < op->more_count; i++)
-        time = hd_max(time, hd_scoreboard_entry(board, op->more_waits[i], lanes));
-    return time;
+        time = hd_max(time, hd_scoreboard_known(board, op->waits[i], lanes));
+    hd_lanes loading = 0;
+    for (uint32_t i = 0; any_loading && i < HD_INLINE_WAITS; i++)
+        loading |= hd_scoreboard_loading(board, op->waits[i]);
+    for (uint32_t i = 0; i < op->more_count; i++) {
+        time = hd_max(time, hd_scoreboard_known(board, op->more_waits[i], lanes));
+        loading |= hd_scoreboard_loading(board, op->more_waits[i]);
+    }
+    return loading & lanes ? HD_UNKNOWN : time;
 }
 
 static inline void hd_scoreboard_write(hd_scoreboard *board, uint32_t entry, hd_lanes lanes,
@@ -126,4 +134,17 @@ static inline void hd_scoreboard_end_load(hd_scoreboard *board, uint32_t entry, 
     if (left)
         hd_loading_lanes(board)[entry] = left;
     board->ready[entry] = (board->ready[entry] & ~HD_UNKNOWN) | (left ? HD_SOME_LOADING : 0);
+}
+
+/* Ends the load of some lanes, whose values are ready at `time`. */
+static HD_ALWAYS_INLINE void hd_scoreboard_land(hd_scoreboard *board, uint32_t entry,
+                                                hd_lanes lanes, hd_ready_time time, hd_cycle now)
+{
+    hd_ready_time *ready = &board->ready[entry];
+    if (HD_LIKELY(lanes == UINT32_MAX && *ready >= HD_UNKNOWN && !board->by_lane)) {
+        *ready = hd_max(*ready & ~HD_UNKNOWN, time);
+        return;
+    }
+    hd_scoreboard_end_load(board, entry, lanes);
+    hd_scoreboard_write(board, entry, lanes, time, now);
 }

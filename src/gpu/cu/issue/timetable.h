@@ -32,9 +32,16 @@ typedef struct {
     uint64_t early;         /* the places that wake early, as in wheel.h */
     uint64_t last;          /* with the usual scheduler: the place at which each last issued */
     uint64_t changed_waves; /* by place */
-    uint64_t changed_pipes; /* but for the load-store pipes, which are always looked at */
+    uint64_t changed_pipes; /* but for the load-store pipes, whose bytes are set in place: */
+    uint64_t load_store;    /* by unit */
     hd_wave_place places[HD_MAX_WAVES];
 } hd_timetable;
+
+static inline uint64_t hd_byte_of(const hd_timetable *table, hd_cycle cycle)
+{
+    return hd_min(hd_max(cycle, table->origin) - table->origin, HD_LATEST_BYTE) +
+           (cycle == HD_NEVER);
+}
 
 /* Whether so many schedulers can each have whole tables of pipes. */
 static inline bool hd_timetable_suit(uint32_t schedulers)
@@ -45,12 +52,6 @@ static inline bool hd_timetable_suit(uint32_t schedulers)
 static inline unsigned hd_place_of(unsigned slot, unsigned schedulers)
 {
     return slot % schedulers * (HD_MAX_WAVES / schedulers) + slot / schedulers;
-}
-
-static inline unsigned hd_slot_at(unsigned place, unsigned schedulers)
-{
-    unsigned width = HD_MAX_WAVES / schedulers;
-    return place % width * schedulers + place / width;
 }
 
 /* Turns a mask of one scheduler's places, counted from its first, into a mask of slots. */

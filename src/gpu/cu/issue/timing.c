@@ -119,6 +119,15 @@ static bool list_waits(hd_timed_op *timed_op, const hd_op *op, const hd_timed_co
     return more != NULL;
 }
 
+/* Returns NULL on no memory. */
+static const uint16_t *list_results(const hd_op *op, const hd_timed_code *timed, hd_arena *arena)
+{
+    uint16_t *entries = HD_ARENA_NEW(arena, uint16_t, op->result_count);
+    for (int i = 0; entries && i < op->result_count; i++)
+        entries[i] = hd_entry_of(timed, op->operands[i]);
+    return entries;
+}
+
 static void number_entries(hd_timed_code *timed, const hd_program *program, const hd_config *config)
 {
     timed->entries = 1;
@@ -254,12 +263,20 @@ bool hd_timed_code_init(hd_timed_code *timed, const hd_program *program, uint64_
             .busy = busy_cycles_of(op, times.interval, config),
             .slots_read = is_own ? HD_TRUE_SLOTS : HD_FREE_SLOTS,
             .slots_written = op->weight > 1 && is_own ? HD_TRUE_SLOTS : HD_IGNORED_SLOTS,
+            .uses_lsu = info->unit >= HD_UNIT_SHARED,
+            .loads_shared_words = info->route == HD_ROUTE_LOAD && info->space == HD_SPACE_SHARED &&
+                                  hd_type_table[op->mods.type].bytes == sizeof(uint32_t) &&
+                                  config->shared_banks * sizeof(uint32_t) >= HD_LINE_BYTES,
+            .progresses = !(op->flags & HD_FLAG_IN_WAIT_LOOP),
+            .results = list_results(op, timed, arena),
             .weight = hd_max(op->weight, 1),
             .wave_cycles = hd_max(op->weight, 1),
             .stores = info->traits & HD_WRITES || info->route == HD_ROUTE_FENCE,
         };
-        if (timed_op->pure) {
-            bool is_simple = !timed_op[1].more_count && (is_own || op->weight <= 1);
+        if (!timed_op->results)
+            return false;
+        if (pc + 1 < program->op_count) {
+            bool is_simple = !timed_op[1].more_count && (!timed_op->pure || is_own || op->weight <= 1);
             timed_op->next_unit = hd_pipe_unit(timed_op[1].pipe);
             timed_op->next_pc = is_simple ? pc + 1 : HD_NO_PC;
         }

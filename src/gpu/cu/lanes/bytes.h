@@ -68,6 +68,17 @@ HD_BYTEWISE(hd_bytes_subtract, subs_epu8, hd_max(a[i], b[i]) - b[i]) /* it stops
 /* Each HD_TABLE_BYTES of `a` are a table for the same bytes of `b`. An index from 128 up gives 0. */
 HD_BYTEWISE(hd_bytes_look_up, shuffle_epi8, b[i] < 128 ? a[b[i] % HD_TABLE_BYTES] : 0)
 
+/* Returns the bytes of `b` where the mask is 255, and those of `a` where it is 0. */
+static HD_ALWAYS_INLINE hd_bytes hd_bytes_blend(hd_bytes a, hd_bytes b, hd_bytes mask)
+{
+#if defined(HD_INTRINSIC) && !defined(__AVX512F__)
+    return (hd_bytes)HD_INTRINSIC(blendv_epi8)((hd_native_bytes)a, (hd_native_bytes)b,
+                                               (hd_native_bytes)mask);
+#else
+    return (a & ~mask) | (b & mask);
+#endif
+}
+
 /* Returns a bit for each byte of `a` that is at most the same byte of `b`. */
 static HD_ALWAYS_INLINE uint64_t hd_bytes_at_most(hd_bytes a, hd_bytes b)
 {

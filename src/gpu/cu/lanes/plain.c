@@ -33,12 +33,17 @@ static HD_NOINLINE void update_pipes(hd_issue_unit *issue)
                          hd_byte_of(table, hd_pipe_free(issue, pipe)));
     }
     table->changed_pipes = 0;
+    hd_update_load_store(issue);
 }
 
-/* Loads the times after code outside this file has run, and brings them up to date. */
-static HD_ALWAYS_INLINE hd_times take_changes(hd_issue_unit *issue, hd_cycle now)
+/* Loads the times after code outside this file has run, and brings them up to date. After a
+ * fault, it makes this cycle the last before *end. */
+static HD_ALWAYS_INLINE hd_times take_changes(hd_cu *cu, hd_cycle now, hd_cycle *end)
 {
+    hd_issue_unit *issue = &cu->issue;
     hd_timetable *table = &issue->timetable;
+    if (HD_UNLIKELY(cu->effects.fault.status))
+        *end = now;
     if (HD_UNLIKELY(table->changed_pipes))
         update_pipes(issue);
     hd_times times = hd_times_load(table, now);
@@ -49,7 +54,6 @@ static HD_ALWAYS_INLINE hd_times take_changes(hd_issue_unit *issue, hd_cycle now
                           hd_pipe_unit(changed->op->pipe), now);
     }
     table->changed_waves = 0;
-    hd_times_set_load_store(&times, issue);
     return times;
 }
 
@@ -143,30 +147,31 @@ static HD_ALWAYS_INLINE uint64_t rotate_right(uint64_t bits, size_t count)
 }
 
 /* Lets each scheduler issue one of the waves that are due, starting with first_scheduler. `turns`
- * is rotated so that its places come first. Returns true if any op has had effects. */
-static HD_ALWAYS_INLINE bool issue_cycle(hd_cu *cu, hd_times *times, uint64_t due, hd_cycle now,
-                                         variant loop)
+ * is rotated so that its places come first. */
+static HD_ALWAYS_INLINE void issue_cycle(hd_cu *cu, hd_times *times, uint64_t due, hd_cycle now,
+                                         hd_cycle *end, variant loop)
 {
     hd_issue_unit *issue = &cu->issue;
     size_t width = HD_MAX_WAVES / loop.schedulers, rotation = issue->first_scheduler * width;
-    for (bool had_effects = false;; had_effects = true) {
-        uint64_t picks = pick(issue, due, loop), turns = rotate_right(picks, rotation);
-        outcome last = ISSUED_ALONE;
-        do {
-            last = issue_one(cu, times, (hd_first_bit(turns) + rotation) % HD_MAX_WAVES, now, loop);
-        } while (HD_LIKELY(last == ISSUED_ALONE) && (turns &= turns - 1));
-        if (HD_LIKELY(last == ISSUED_ALONE)) {
-            remember(issue, picks, loop);
-            return had_effects;
+    uint64_t picks = pick(issue, due, loop), turns = rotate_right(picks, rotation);
+    do {
+        size_t turn = hd_first_bit(turns);
+        outcome result = issue_one(cu, times, (turn + rotation) % HD_MAX_WAVES, now, loop);
+        turns &= turns - 1;
+        if (HD_LIKELY(result == ISSUED_ALONE))
+            continue;
+        *times = take_changes(cu, now, end);
+        uint64_t left = result == PIPE_WAS_BUSY ? UINT64_MAX : ~hd_low_bits(width);
+        left = rotate_right(left << (turn & -width), -rotation);
+        uint64_t still_due = hd_times_due(times, times->now) & left;
+        if (HD_UNLIKELY(still_due != (due & left))) {
+            due = still_due;
+            uint64_t others = pick(issue, due, loop);
+            picks = (picks & ~left) | others;
+            turns = rotate_right(others, rotation);
         }
-        uint64_t left = last == PIPE_WAS_BUSY ? UINT64_MAX : ~hd_low_bits(width);
-        left = rotate_right(left << (hd_first_bit(turns) & -width), -rotation);
-        remember(issue, picks & ~left, loop);
-        *times = take_changes(issue, now);
-        due = hd_times_due(times, times->now) & left;
-        if (!due)
-            return true;
-    }
+    } while (turns);
+    remember(issue, picks, loop);
 }
 
 static HD_NOINLINE void wake_early(hd_cu *cu, uint64_t places)
@@ -178,6 +183,19 @@ static HD_NOINLINE void wake_early(hd_cu *cu, uint64_t places)
         hd_issue_reschedule(cu, cu->waves[slot]);
 }
 
+/* Runs the events of the cycles before `end`, in which no wave is due, until one of them changes
+ * that. The first is in this cycle. Returns the cycle of the last. */
+static HD_ALWAYS_INLINE hd_cycle run_events(hd_cu *cu, hd_cycle now, hd_cycle end)
+{
+    const hd_timetable *table = &cu->issue.timetable;
+    for (uint64_t load_store = table->load_store;; now = cu->now = cu->next_event) {
+        hd_cu_run_events(cu, now);
+        if ((cu->next_event >= end) | table->changed_waves | table->changed_pipes |
+            (table->load_store ^ load_store) | cu->effects.fault.status)
+            return now;
+    }
+}
+
 /* Simulates from `now`, which is in the table's span, to before `end`, which is no later than the
  * span's end. Returns the next cycle with work. */
 static HD_ALWAYS_INLINE hd_cycle run_span(hd_cu *cu, hd_cycle now, hd_cycle end, variant loop)
@@ -185,27 +203,30 @@ static HD_ALWAYS_INLINE hd_cycle run_span(hd_cu *cu, hd_cycle now, hd_cycle end,
     hd_timetable *table = &cu->issue.timetable;
     hd_times times = hd_times_load(table, now);
     do {
-        cu->now = now;
-        uint64_t due = hd_times_due(&times, times.now), early = due & table->early;
-        if (HD_UNLIKELY(early || cu->next_event <= now)) {
-            hd_times_save(&times, table);
-            if (HD_UNLIKELY(early))
-                wake_early(cu, early);
-            if (cu->next_event <= now)
-                hd_cu_run_events(cu, now);
-            times = take_changes(&cu->issue, now);
-            due = hd_times_due(&times, times.now);
-            end = HD_UNLIKELY(cu->effects.fault.status) ? now : end;
-        }
-        if (due) {
-            if (issue_cycle(cu, &times, due, now, loop) && HD_UNLIKELY(cu->effects.fault.status))
-                end = now;
-            now++;
-            times.now += 1;
-        } else {
-            now = hd_min(hd_times_first(&times, table), cu->next_event);
+        uint64_t due = hd_times_due(&times, times.now);
+        if (!due || cu->next_event <= now || HD_UNLIKELY(due & table->early)) {
+            hd_cycle first = hd_max(hd_times_first(&times, table), now);
+            now = hd_min(first, cu->next_event);
+            if (now >= end)
+                break;
             times.now = hd_repeat_byte(now - table->origin);
+            due = hd_times_due(&times, times.now);
+            if (cu->next_event <= now || HD_UNLIKELY(due & table->early)) {
+                cu->now = now;
+                hd_times_save(&times, table);
+                if (HD_UNLIKELY(due & table->early))
+                    wake_early(cu, due & table->early);
+                if (cu->next_event <= now)
+                    now = run_events(cu, now, hd_min(first, end));
+                times = take_changes(cu, now, &end);
+                due = hd_times_due(&times, times.now);
+            }
         }
+        cu->now = now;
+        if (due)
+            issue_cycle(cu, &times, due, now, &end, loop);
+        now++;
+        times.now += 1;
     } while (now < end);
     hd_times_save(&times, table);
     cu->issue.awake = hd_times_due(&times, hd_repeat_byte(HD_LATEST_BYTE));
@@ -229,8 +250,8 @@ hd_cycle HD_SIMD(hd_plain_cycles)(hd_cu *cu, hd_cycle now, hd_cycle end)
 {
     hd_issue_unit *issue = &cu->issue;
     if (HD_UNLIKELY(issue->timetable.changed_waves)) { /* by the host, at a boundary */
-        hd_move_origin(&issue->timetable, cu->now);
-        hd_times times = take_changes(issue, cu->now);
+        hd_move_origin(issue, cu->now);
+        hd_times times = take_changes(cu, cu->now, &end);
         hd_times_save(&times, &issue->timetable);
     }
     if (HD_UNLIKELY(cu->profile))
@@ -238,7 +259,7 @@ hd_cycle HD_SIMD(hd_plain_cycles)(hd_cu *cu, hd_cycle now, hd_cycle end)
     bool is_usual = picks_at_once((variant){issue->scheduler_count, issue->policy, false}) &&
                     !cu->profile && !cu->hooks;
     while (now < end && HD_LIKELY(!cu->effects.fault.status)) {
-        hd_move_origin(&issue->timetable, now);
+        hd_move_origin(issue, now);
         hd_cycle span_end = hd_min(end, now + HD_TABLE_SPAN);
         now = is_usual ? HD_SIMD(run_usual_span)(cu, now, span_end) : HD_SIMD(run_unusual_span)(cu, now, span_end);
     }

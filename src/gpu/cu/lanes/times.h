@@ -16,11 +16,12 @@ typedef struct {
 
 static HD_ALWAYS_INLINE hd_times hd_times_load(const hd_timetable *table, hd_cycle now)
 {
+    hd_bytes others = hd_repeat_eight(hd_low_bits(8 * (size_t)HD_UNIT_SHARED));
     hd_times times = {.now = hd_repeat_byte(now - table->origin)};
     HD_FOR_EACH_VECTOR (i) {
         times.operands[i] = ((const hd_bytes *)table->operands)[i];
         times.units[i] = ((const hd_bytes *)table->units)[i];
-        times.pipes[i] = ((const hd_bytes *)table->pipes)[i];
+        times.pipes[i] = (((const hd_bytes *)table->pipes)[i] & others) | hd_repeat_eight(table->load_store);
     }
     return times;
 }
@@ -35,8 +36,9 @@ static HD_ALWAYS_INLINE void hd_times_save(const hd_times *times, hd_timetable *
 }
 
 /* Makes `now` the origin of a table that is not in registers. */
-static inline void hd_move_origin(hd_timetable *table, hd_cycle now)
+static inline void hd_move_origin(hd_issue_unit *issue, hd_cycle now)
 {
+    hd_timetable *table = &issue->timetable;
     hd_bytes passed = hd_repeat_byte(hd_min(now - table->origin, HD_LATEST_BYTE));
     hd_bytes *const arrays[] = {(hd_bytes *)table->operands, (hd_bytes *)table->pipes};
     for (size_t array = 0; array < HD_COUNT_OF(arrays); array++) {
@@ -46,6 +48,7 @@ static inline void hd_move_origin(hd_timetable *table, hd_cycle now)
         }
     }
     table->origin = now;
+    hd_update_load_store(issue);
 }
 
 /* Returns when each wave of one vector can issue. */
@@ -80,8 +83,8 @@ static HD_ALWAYS_INLINE void hd_set_place(hd_bytes *vectors, size_t place, uint8
 #else
     static const uint8_t middle[2 * HD_MAX_WAVES] = {[HD_MAX_WAVES] = UINT8_MAX};
     HD_FOR_EACH_VECTOR (i) {
-        hd_bytes mask = hd_bytes_at(middle + HD_MAX_WAVES - place + i * HD_VECTOR_BYTES);
-        vectors[i] ^= (vectors[i] ^ hd_repeat_byte(value)) & mask;
+        hd_bytes mask = hd_bytes_at(middle - place + (HD_MAX_WAVES + i * HD_VECTOR_BYTES));
+        vectors[i] = hd_bytes_blend(vectors[i], hd_repeat_byte(value), mask);
     }
 #endif
 }
@@ -110,28 +113,12 @@ static HD_ALWAYS_INLINE void hd_times_book(hd_times *times, const hd_timed_op *o
     times->pipes[0] =
         (hd_bytes)_mm512_mask_max_epu8(pipes, hd_low_bits(width) << first, pipes, (__m512i)free);
 #else
-    static const uint8_t step[2 * HD_MAX_WAVES] = {[HD_MAX_WAVES... 2 * HD_MAX_WAVES - 1] = 0xff};
-    HD_FOR_EACH_VECTOR (i) {
-        const uint8_t *from_first = step + HD_MAX_WAVES - first + i * HD_VECTOR_BYTES;
-        hd_bytes own = hd_bytes_at(from_first) & ~hd_bytes_at(from_first - width);
-        times->pipes[i] = hd_bytes_max(times->pipes[i], free & own);
+    static const uint8_t middle[2 * HD_MAX_WAVES] = {[HD_MAX_WAVES... HD_MAX_WAVES + HD_PLACES_PER_TABLE - 1] = UINT8_MAX};
+    for (size_t at = first; at < first + width; at += HD_PLACES_PER_TABLE) {
+        HD_FOR_EACH_VECTOR (i) {
+            hd_bytes own = hd_bytes_at(middle - at + (HD_MAX_WAVES + i * HD_VECTOR_BYTES));
+            times->pipes[i] = hd_bytes_max(times->pipes[i], free & own);
+        }
     }
 #endif
-}
-
-static HD_ALWAYS_INLINE uint64_t hd_byte_of(const hd_timetable *table, hd_cycle cycle)
-{
-    return hd_min(hd_max(cycle, table->origin) - table->origin, HD_LATEST_BYTE) +
-           (cycle == HD_NEVER);
-}
-
-/* Sets the times of the two load-store pipes, which all schedulers share. */
-static HD_ALWAYS_INLINE void hd_times_set_load_store(hd_times *times, const hd_issue_unit *issue)
-{
-    uint64_t both = 0;
-    for (hd_unit unit = HD_UNIT_SHARED; unit <= HD_UNIT_GLOBAL; unit++)
-        both |= hd_byte_of(&issue->timetable, issue->pipe_free[hd_first_pipe(unit)]) << 8 * unit;
-    hd_bytes others = hd_repeat_eight(hd_low_bits(8 * (size_t)HD_UNIT_SHARED));
-    HD_FOR_EACH_VECTOR (i)
-        times->pipes[i] = (times->pipes[i] & others) | hd_repeat_eight(both);
 }

@@ -46,17 +46,12 @@ static HD_NOINLINE void access_otherwise(hd_cu *cu, hd_access *access, const hd_
     }
 }
 
-static HD_ALWAYS_INLINE void access_warp(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, unsigned warp,
-                                         uint32_t lanes)
+static HD_NOINLINE void access_warp(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, unsigned warp,
+                                    uint32_t lanes)
 {
     const hd_step *step = &wave->wave.code->steps[pc];
     hd_access own, *access = step->space == HD_SPACE_GLOBAL ? &cu->lsu.staging->access : &own;
-    *access = (hd_access){.wave = wave,
-                          .op = step->op,
-                          .pc = pc,
-                          .lanes = lanes,
-                          .warp = warp,
-                          .kernel = wave->kernel};
+    *access = (hd_access){.wave = wave, .op = step->op, .pc = pc, .lanes = lanes, .warp = warp, .kernel = wave->kernel};
     if (HD_LIKELY(step->route >= HD_ROUTE_LOAD && step->space != HD_SPACE_TEXTURE))
         access_space(cu, access, step);
     else
@@ -72,21 +67,41 @@ static HD_NOINLINE void count_traffic(const hd_wave *wave, uint32_t pc, hd_lanes
     }
 }
 
-void hd_lsu_issue(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, hd_lanes active)
+static HD_NOINLINE void access_wave(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, hd_lanes active)
 {
-    if (HD_UNLIKELY(wave->wave.block->grid->traffic != NULL))
+    if (HD_UNLIKELY(cu->kernels[wave->kernel].grid.traffic != NULL))
         count_traffic(&wave->wave, pc, active);
     cu->lsu.spaces_used = 0;
     for (unsigned warp = 0; active; warp++, active >>= HD_WARP_LANES) {
         if ((uint32_t)active)
             access_warp(cu, wave, pc, warp, (uint32_t)active);
     }
-    if (HD_LIKELY(!cu->detailed))
-        return;
     if (cu->lsu.lds)
         hd_lds_end_access(cu, wave);
     if (cu->lsu.pipeline && cu->lsu.spaces_used & HD_USED_GLOBAL) {
         hd_pipeline_enqueue(cu);
         hd_lsu_step(cu);
     }
+}
+
+/* The commonest shared access: a whole warp's load from nearby words, which takes one pass. */
+static HD_NOINLINE void load_shared(hd_cu *cu, hd_cu_wave *wave, uint32_t pc)
+{
+    const hd_step *step = &wave->wave.code->steps[pc];
+    if (!cu->lanes->try_load_near(step, wave->wave.banks, wave->wave.block)) {
+        access_warp(cu, wave, pc, 0, UINT32_MAX);
+        return;
+    }
+    wave->counters[HD_SHARED_ACCESSES]++;
+    hd_end_shared_access(cu, wave, pc, step->op->result_count, UINT32_MAX, 1, step->mods.count * sizeof(uint32_t));
+}
+
+void hd_lsu_issue(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, hd_lanes active)
+{
+    if (HD_UNLIKELY(cu->detailed || active - 1 >= UINT32_MAX || cu->kernels[wave->kernel].grid.traffic))
+        access_wave(cu, wave, pc, active);
+    else if (wave->ops[pc].loads_shared_words && active == UINT32_MAX)
+        load_shared(cu, wave, pc);
+    else
+        access_warp(cu, wave, pc, 0, (uint32_t)active);
 }

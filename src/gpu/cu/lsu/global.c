@@ -10,7 +10,7 @@ void hd_lsu_begin_results(const hd_access *access)
     hd_cu_wave *wave = access->wave;
     wave->loads++;
     for (int i = 0; i < access->op->result_count; i++)
-        hd_scoreboard_begin_load(&wave->board, hd_entry_of(wave->timed, access->op->operands[i]),
+        hd_scoreboard_begin_load(&wave->board, wave->ops[access->pc].results[i],
                                  hd_wave_lanes(access->lanes, access->warp));
 }
 
@@ -20,9 +20,8 @@ void hd_lsu_end_results(hd_cu *cu, const hd_access *access, hd_cycle ready)
     hd_lanes lanes = hd_wave_lanes(access->lanes, access->warp);
     wave->loads--;
     for (int i = 0; i < access->op->result_count; i++)
-        hd_scoreboard_end_load(&wave->board, hd_entry_of(wave->timed, access->op->operands[i]),
-                               lanes);
-    hd_results_at(cu, wave, access->op, lanes, hd_ready_at(ready, HD_STALL_MEMORY));
+        hd_scoreboard_land(&wave->board, wave->ops[access->pc].results[i], lanes,
+                           hd_ready_at(ready, HD_STALL_MEMORY), cu->now);
     if (HD_UNLIKELY(!access->op->result_count)) {
         if (access->op->code == HD_OP_TEX)
             hd_lsu_tap_done(cu, access->op, ready);

@@ -50,6 +50,18 @@ static HD_ALWAYS_INLINE hd_cycle hd_time_shared(hd_cu *cu, hd_cu_wave *wave, uin
     return done;
 }
 
+/* Times an access of `bytes` for each lane that takes so many passes, and makes its results ready. */
+static HD_ALWAYS_INLINE void hd_end_shared_access(hd_cu *cu, hd_cu_wave *wave, uint32_t pc,
+                                                  unsigned results, hd_lanes lanes, uint32_t passes,
+                                                  unsigned bytes)
+{
+    /* Registers take 8 bytes a lane in a pass, even if all lanes read one address. */
+    hd_cycle done = hd_time_shared(cu, wave, pc, hd_max(passes, bytes / sizeof(uint64_t)), 0);
+    const uint16_t *entries = wave->ops[pc].results;
+    for (unsigned i = 0; i < results; i++)
+        hd_scoreboard_write(&wave->board, entries[i], lanes, hd_ready_at(done, HD_STALL_SHARED), cu->now);
+}
+
 /* Does and times an access to the block's own shared memory, whose addresses have been checked. */
 static HD_ALWAYS_INLINE void hd_access_own_shared(hd_cu *cu, const hd_access *access,
                                                   const hd_address_vector *vector)
@@ -70,9 +82,8 @@ static HD_ALWAYS_INLINE void hd_access_own_shared(hd_cu *cu, const hd_access *ac
     }
     if (!passes)
         passes = cu->lanes->conflicts(vector, access->data.bytes, cu->config->shared_banks);
-    /* Registers take 8 bytes a lane in a pass, even if all lanes read one address. */
-    passes = hd_max(passes, access->data.bytes / sizeof(uint64_t));
-    hd_access_ready_at(cu, access, hd_time_shared(cu, access->wave, access->pc, passes, 0));
+    hd_end_shared_access(cu, access->wave, access->pc, access->op->result_count,
+                         hd_wave_lanes(access->lanes, access->warp), passes, access->data.bytes);
 }
 
 /* The path for other blocks' shared memory, for stray accesses and for faults. */
