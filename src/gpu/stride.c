@@ -1,58 +1,72 @@
 #include "gpu/stride.h"
 
-#include <string.h>
-
+_Static_assert((int)HD_STRIDE_WINDOWS <= (int)HD_BATCH_BUFFERS, "the slices lag that far");
 _Static_assert(HD_STRIDE_WINDOWS - 1 <= HD_WINDOWS_AFTER_FAULT, "a fault cannot be foreseen");
 
 /* If the kernel ends in the second window, the CUs have gone too far. That does no harm if they are
  * all idle by then, so it must be the only kernel, and no hook may have prefetches under way. The
  * dispatcher must answer as slowly as a slice, and the shared TLBs of detailed CUs may not. */
-bool hd_can_stride(const hd_gpu *gpu, const hd_workers *workers)
+bool hd_can_stride(const hd_gpu *gpu)
 {
     const hd_config *config = gpu->config;
-    return workers->most_threads == 1 && !workers->timer && hd_count_bits(gpu->running) == 1 &&
+    return hd_count_bits(gpu->running) == 1 &&
            !gpu->fabric.senders && !gpu->tpc_cus && !gpu->dispatcher.tenancy &&
            hd_min(config->gpu_block_cycles, config->cluster_cancel_latency) >= config->icnt_latency;
 }
 
+typedef struct {
+    hd_gpu *gpu;
+    hd_workers *workers;
+    hd_cycle earliest; /* of any message or event that the phases have left */
+} strides;
+
 /* Tells the components of one kind that they have been sent messages. */
-static void announce(hd_components *components, hd_set *receivers)
+static void announce(hd_components *components, const hd_set *receivers)
 {
     hd_set_unite(&components->has_inbox, receivers);
     hd_set_unite(&components->active, receivers);
-    hd_set_clear(receivers);
 }
 
-static void step_serial_stage(hd_gpu *gpu, hd_window_output *output, hd_cycle start)
+/* Runs a phase that ends at `end`, passes on what it has sent, and returns its output. */
+static hd_window_output *run_phase(strides *run, unsigned part, hd_cycle end)
 {
-    gpu->start = start;
-    gpu->end = start + gpu->host.window;
-    gpu->model.step_serial_stage(gpu, 0);
-    hd_set_clear(&gpu->senders);
-    announce(&gpu->components[HD_SLICES], &output->outbox.to_slices);
-    announce(&gpu->components[HD_CUS], &output->outbox.to_cus);
-}
-
-static void step_all(hd_gpu *gpu, hd_window_output *output, hd_component_kind kind, hd_cycle end)
-{
-    hd_work_list list;
-    memset(&list, 0, offsetof(hd_work_list, due));
-    list.kind = kind;
+    hd_gpu *gpu = run->gpu;
+    hd_window_output *output = &gpu->threads[0].outputs[0];
+    gpu->start = end - gpu->host.window;
     gpu->end = end;
-    gpu->model.list_due(gpu, &list, 0, gpu->model.counts[kind]);
-    for (; list.stepped < list.count; list.stepped++)
-        gpu->model.step[kind](gpu, &list);
+    hd_workers_run_phase(run->workers, part);
     if (HD_UNLIKELY(!hd_set_empty(&output->outbox.to_peers))) /* each only to itself */
         hd_gpu_forward_to_peers(gpu, output, &(hd_set){0});
+    announce(&gpu->components[HD_SLICES], &output->outbox.to_slices);
+    announce(&gpu->components[HD_CUS], &output->outbox.to_cus);
+    hd_set_unite(&gpu->senders, &output->outbox.from_cus);
+    hd_set_unite(&gpu->needs_host, &output->outbox.needs_host);
+    run->earliest = hd_min(run->earliest, output->outbox.earliest);
+    return output;
+}
 
-    hd_components *components = &gpu->components[kind];
+/* Steps the serial stage through the window after the boundary *now, unless the kernel has ended.
+ * Returns true if it has not ended then. */
+static bool step_serial_stage(strides *run, hd_cycle *now)
+{
+    if (run->gpu->dispatcher.done)
+        return false;
+    run_phase(run, HD_SERIAL_PART, *now += run->gpu->host.window);
+    hd_set_clear(&run->gpu->senders);
+    return !run->gpu->dispatcher.done;
+}
+
+static void step_all(strides *run, hd_component_kind kind, hd_cycle end)
+{
+    hd_components *components = &run->gpu->components[kind];
+    if (hd_set_empty(&components->active))
+        return;
+    const hd_window_output *output = run_phase(run, 1U << kind, end);
     hd_set_clear(&components->has_inbox);
     hd_set_clear(&components->active);
     hd_set_unite(&components->active, &output->awake[kind]);
-    hd_set_clear(&output->awake[kind]);
-    announce(&gpu->components[HD_CUS], &output->outbox.to_cus);
-    hd_set_unite(&gpu->senders, &output->outbox.from_cus);
-    hd_set_clear(&output->outbox.from_cus);
+    if (kind == HD_CUS) /* they have emptied the rings of any other shards */
+        hd_fabric_use_shards(&run->gpu->fabric, run->workers->shards);
 }
 
 /* Returns how many whole windows lie between the first fault and `end`; 0 if there is no fault. */
@@ -64,31 +78,30 @@ static uint32_t windows_after_fault(const hd_gpu *gpu, hd_cycle end)
     return (end - 1 - first) / gpu->host.window;
 }
 
-hd_cycle hd_gpu_stride(hd_gpu *gpu, hd_cycle start, uint32_t *after_fault)
+hd_cycle hd_gpu_stride(hd_gpu *gpu, hd_workers *workers, hd_cycle start, uint32_t most_windows,
+                       uint32_t *after_fault)
 {
-    hd_window_output *output = &gpu->threads[0].outputs[0];
-    hd_cycle window = gpu->host.window, end = start + window;
-    gpu->model.clear_output(gpu, 0, 0);
-    step_serial_stage(gpu, output, start);
-    if (!gpu->dispatcher.done) {
-        step_all(gpu, output, HD_SLICES, end + window);
-        step_all(gpu, output, HD_CUS, end + 2 * window);
-        step_serial_stage(gpu, output, end);
-        end += window;
+    strides run = {gpu, workers, HD_NEVER};
+    hd_cycle window = gpu->host.window, now = start;
+    for (uint32_t left = most_windows / HD_STRIDE_WINDOWS; left && step_serial_stage(&run, &now);
+         left--) {
+        run.earliest = gpu->threads[0].outputs[0].outbox.earliest;
+        step_all(&run, HD_SLICES, now + window);
+        step_all(&run, HD_CUS, now + 2 * window);
+        step_serial_stage(&run, &now);
+        if (!step_serial_stage(&run, &now) || !hd_set_empty(&gpu->needs_host) ||
+            run.earliest >= now + window)
+            break;
     }
-    if (!gpu->dispatcher.done) {
-        step_serial_stage(gpu, output, end);
-        end += window;
-    }
-    hd_set_unite(&gpu->needs_host, &output->outbox.needs_host);
     /* `earliest` also covers messages that have been dealt with since, so it may be too soon. That
      * would move the clock of an idle GPU, so the components are then asked afresh. */
     if (gpu->dispatcher.done && hd_set_empty(&gpu->needs_host)) {
-        output->outbox.earliest = HD_NEVER;
-        step_all(gpu, output, HD_CUS, end);
+        run.earliest = HD_NEVER;
+        step_all(&run, HD_CUS, now);
     }
-    step_all(gpu, output, HD_SLICES, end);
-    gpu->next = hd_max(output->outbox.earliest, end);
-    *after_fault = windows_after_fault(gpu, end);
-    return end;
+    step_all(&run, HD_SLICES, now);
+    hd_workers_end_phases(workers, (now - start) / window);
+    gpu->next = hd_max(run.earliest, now);
+    *after_fault = windows_after_fault(gpu, now);
+    return now;
 }

@@ -1,22 +1,24 @@
-/* stride.h: how a lone thread steps each CU through three windows at once.
+/* stride.h: how a few threads step each CU through three windows at once.
  *
  * A request takes L cycles to the crossbar, L more to its slice and L back, so nothing that a CU
  * does can come back to it within 3 L. Stepping the stages in the order of that journey gives the
  * same results as three windows, and brings a CU's state into the host's caches once, not three
- * times. On several threads it would leave the others idle while the serial stage runs.
+ * times. But the other threads are idle while the serial stage runs, so many do better without.
  * Threads: only the leader may call in, and only at a boundary. */
 #pragma once
 
 #include "gpu/gpu.h"
 
-enum { HD_STRIDE_WINDOWS = 3 };
+enum { HD_STRIDE_WINDOWS = 3, HD_MOST_STRIDING_THREADS = 4 };
 
 /* Whether the GPU can take a stride, given that its windows could overlap. */
-bool hd_can_stride(const hd_gpu *gpu, const hd_workers *workers);
+bool hd_can_stride(const hd_gpu *gpu);
 
-/* Steps up to HD_STRIDE_WINDOWS windows from the boundary `start`, and returns the boundary
- * reached. It stops, and sets *after_fault, as hd_gpu_advance_freely does. */
-hd_cycle hd_gpu_stride(hd_gpu *gpu, hd_cycle start, uint32_t *after_fault);
+/* Takes strides from the boundary `start`, through at most `most_windows`, with the threads that
+ * the workers have planned. Returns the boundary reached. It stops, and sets *after_fault, as
+ * hd_gpu_advance_freely does. */
+hd_cycle hd_gpu_stride(hd_gpu *gpu, hd_workers *workers, hd_cycle start, uint32_t most_windows,
+                       uint32_t *after_fault);
 
 /* window.c: moves the packets that CUs have sent to CUs into their inboxes. It adds the receivers
  * to *receivers, which may have members already. */

@@ -305,7 +305,7 @@ static void end_stretch(hd_gpu *gpu, hd_window_output *all, uint32_t shards)
         forward_prefetches(gpu);
 }
 
-static uint32_t step_stretch(hd_gpu *gpu, hd_workers *workers, hd_cycle end, uint32_t most_windows)
+static void plan_stretch(hd_gpu *gpu, hd_workers *workers, hd_cycle end, uint32_t most_windows)
 {
     workers->model = &gpu->model;
     gpu->start = hd_gpu_next_event(gpu);
@@ -317,13 +317,13 @@ static uint32_t step_stretch(hd_gpu *gpu, hd_workers *workers, hd_cycle end, uin
     /* The later windows collect from this stretch's rings, and the first from the last one's. */
     if (most_windows > 1)
         hd_fabric_use_shards(&gpu->fabric, hd_max(gpu->fabric.used_shards, workers->shards));
-    return hd_workers_run(workers, most_windows);
 }
 
 void hd_gpu_advance(hd_gpu *gpu, hd_workers *workers, hd_cycle end)
 {
     while (hd_gpu_next_event(gpu) < end) {
-        step_stretch(gpu, workers, end, 1);
+        plan_stretch(gpu, workers, end, 1);
+        hd_workers_run(workers, 1);
         end_stretch(gpu, output_of(gpu, 0, 0), workers->shards);
     }
 }
@@ -358,15 +358,16 @@ hd_cycle hd_gpu_advance_freely(hd_gpu *gpu, hd_workers *workers, hd_cycle end, h
 {
     uint32_t most = hd_min((horizon - end) / gpu->host.window + 1, HD_LONGEST_STRETCH);
     *after_fault = 0;
-    bool strides = most >= HD_STRIDE_WINDOWS && hd_can_stride(gpu, workers);
+    bool strides = most >= HD_STRIDE_WINDOWS && hd_can_stride(gpu);
     if (most == 1 || (!strides && !workers->pool) ||
         hd_gpu_next_event(gpu) + gpu->host.window < end || !can_overlap(gpu)) {
         hd_gpu_advance(gpu, workers, end);
         return end;
     }
-    if (strides)
-        return hd_gpu_stride(gpu, end - gpu->host.window, after_fault);
-    uint32_t last = step_stretch(gpu, workers, end, most) - 1;
+    plan_stretch(gpu, workers, end, most);
+    if (strides && workers->threads <= HD_MOST_STRIDING_THREADS)
+        return hd_gpu_stride(gpu, workers, end - gpu->host.window, most, after_fault);
+    uint32_t last = hd_workers_run(workers, most) - 1;
     *after_fault = hd_set_empty(&gpu->needs_host) ? 0 : 1;
     gpu->end = end_of(gpu, last);
     __auto_type unread = &gpu->overlap.published[last % 2];

@@ -186,7 +186,7 @@ static uint64_t end_stretch(hd_host_timer *timer, hd_workers *workers, uint32_t 
         stretch.length = end_lap(meter);
         stretch.busiest = hd_max(workers->each[0].busy_ns, workers->each[0].busiest_ns);
         take_times(meter, workers);
-    } else if (workers->threads > 1) {
+    } else if (hd_workers_share(workers)) {
         stretch = hd_project_stretch(&workers->partition, meter->stretch, windows,
                                      workers->most_windows, &meter->pool);
         stretch.length += waking(meter, workers->threads);

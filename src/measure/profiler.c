@@ -76,6 +76,14 @@ void hd_profiler_sample(hd_profiler *profiler, hd_cycle now)
     }
 }
 
+hd_cycle hd_profiler_next_sample(const hd_profiler *profiler)
+{
+    hd_cycle due = profiler->run.due;
+    HD_FOR_EACH_BIT (slot, profiler->watched)
+        due = hd_min(due, profiler->launches[slot].builder.due);
+    return due;
+}
+
 void hd_profiler_run_series(const hd_profiler *profiler, hd_cycle now, hd_time_series *series)
 {
     hd_time_series_builder builder = profiler->run;

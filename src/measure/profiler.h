@@ -55,6 +55,8 @@ void hd_profiler_attach(hd_profiler *profiler, hd_gpu *gpu);
 
 /* Takes the samples that fall before `now`. Call it before the GPU is stepped to there. */
 void hd_profiler_sample(hd_profiler *profiler, hd_cycle now);
+/* Returns the cycle up to which the GPU may be stepped without another such call. */
+hd_cycle hd_profiler_next_sample(const hd_profiler *profiler);
 /* Starts to watch a launch. Call it before the slot joins gpu->running. False on no memory. */
 bool hd_profiler_start_kernel(hd_profiler *profiler, unsigned slot,
                               const hd_profiled_kernel *kernel, hd_cycle now);

@@ -51,7 +51,7 @@ bool hd_fabric_init(hd_fabric *fabric, hd_fabric_shape shape, hd_arena *arena)
             make_rings(cus * shape.shards, hd_most_replies(shape), sizeof(hd_message), arena),
         .forwards = make_rings(shape.slices, HD_HOST_LINE / sizeof(hd_request_batch),
                                sizeof(hd_request_batch), arena),
-        .forwarded = HD_ARENA_NEW(arena, hd_message, 2 * hd_most_in_window(shape)),
+        .forwarded = HD_ARENA_NEW(arena, hd_message, HD_BATCH_BUFFERS * hd_most_in_window(shape)),
         .translations = make_rings(cus, shape.translations, sizeof(hd_translation), arena),
         .packets = HD_ARENA_NEW(arena, hd_packet, cus * shape.credits),
         .cluster_starts = HD_ARENA_NEW(arena, hd_cluster_start, shape.latency),

@@ -36,7 +36,8 @@ static inline uint32_t hd_most_replies(hd_fabric_shape shape)
 }
 
 /* The requests that the crossbar forwarded to one slice in one window. The slice collects them in
- * the next. */
+ * the next, or in a stride (gpu/stride.h) after up to three. */
+enum { HD_BATCH_BUFFERS = 3 };
 typedef struct {
     uint32_t first, count;
 } hd_request_batch;
@@ -71,7 +72,7 @@ typedef struct {
     hd_sender *senders; /* by packet; NULL without hooks */
     hd_ring *requests, *replies, *translations;
     hd_ring *forwards;     /* of hd_request_batch */
-    hd_message *forwarded; /* two halves, which the crossbar fills in turn, in order of slice */
+    hd_message *forwarded; /* HD_BATCH_BUFFERS parts, filled in turn, each in order of slice */
     hd_cluster_start *cluster_starts;      /* those of this window: at most one a cycle */
     uint8_t flits[HD_MAX_MOVED_BYTES + 1]; /* by the bytes of data */
 } hd_fabric;
@@ -178,11 +179,10 @@ static inline void hd_send_to_slice(const hd_fabric *fabric, hd_outbox *outbox, 
     hd_set_add(&outbox->to_slices, slice);
 }
 
-/* Returns the oldest batch in a slice's ring, or an empty batch if there is none. */
-static inline hd_request_batch hd_peek_batch(hd_ring *ring)
+/* For a slice: returns the batch in its ring that has `older` batches ahead of it. */
+static inline hd_request_batch hd_peek_batch(hd_ring *ring, uint32_t older)
 {
-    return hd_ring_count(ring) ? ((hd_request_batch *)ring->items)[hd_ring_at(ring, 0)]
-                               : (hd_request_batch){0};
+    return ((const hd_request_batch *)ring->items)[hd_ring_at(ring, older)];
 }
 
 static inline void hd_send_translation(const hd_fabric *fabric, hd_outbox *outbox, uint32_t cu,

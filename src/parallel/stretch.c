@@ -22,6 +22,11 @@ static bool has_moved(const hd_workers *workers, hd_frontier seen)
     return read_frontier(workers).bits != seen.bits;
 }
 
+static bool steps_kind(const hd_workers *workers, hd_component_kind kind)
+{
+    return workers->parts >> kind & 1;
+}
+
 /* Queues */
 
 /* How many components have yet to be taken, up to the end of the lap. */
@@ -53,7 +58,7 @@ bool hd_queue_take(hd_queue *queue, uint64_t lap, uint32_t reserve, uint32_t *fi
 static bool is_held_up(const hd_workers *workers, uint32_t thread, hd_frontier seen)
 {
     const hd_queue *queue = &workers->each[thread].queues[HD_UNSHARDED];
-    return untaken(queue, workers->first_lap + seen.window,
+    return steps_kind(workers, HD_UNSHARDED) && untaken(queue, workers->first_laps[HD_UNSHARDED] + seen.window,
                    atomic_load_explicit(&queue->taken, memory_order_relaxed));
 }
 
@@ -204,7 +209,7 @@ static bool step_queue(hd_workers *workers, uint32_t thread, hd_queue *queue, hd
     uint32_t taken = 0, first, end;
     for (uint64_t clock = 0;;) {
         while (list.count - list.stepped < HD_PREFETCH_DISTANCE &&
-               hd_queue_take(queue, workers->first_lap + visit.window,
+               hd_queue_take(queue, workers->first_laps[visit.kind] + visit.window,
                              list.count > list.stepped ? hd_steal_reserve(workers->threads) : 0,
                              &first, &end)) {
             model->list_due(model->context, &list, first, end);
@@ -227,7 +232,7 @@ static bool step_queues(hd_workers *workers, uint32_t thread, uint32_t other, hd
     hd_visit visits[HD_MOST_VISITS];
     bool found = false;
     for (uint32_t i = 0, count = hd_plan_visits(seen, visits); i < count; i++) {
-        if (visits[i].kind == HD_UNSHARDED || hd_max(thread, other) < workers->shards)
+        if (steps_kind(workers, visits[i].kind) && (visits[i].kind == HD_UNSHARDED || hd_max(thread, other) < workers->shards))
             found |= step_queue(workers, thread, &workers->each[other].queues[visits[i].kind],
                                 visits[i]);
     }
@@ -313,26 +318,31 @@ static void work_alone(hd_workers *workers)
     for (uint32_t window = 0; window <= read_frontier(workers).window; window++) {
         hd_frontier seen = catch_up(workers, 0);
         try_serial_stage(workers, seen);
-        step_all(workers, (hd_visit){HD_SHARDED, window});
-        step_all(workers, (hd_visit){HD_UNSHARDED, window});
+        for (hd_component_kind kind = 0; kind < HD_COMPONENT_KINDS; kind++) {
+            if (steps_kind(workers, kind))
+                step_all(workers, (hd_visit){kind, window});
+        }
         try_to_open(workers, seen);
         if (workers->projecting)
             workers->timer->end_window(workers->timer, workers, window);
     }
 }
 
-uint32_t hd_workers_step_stretch(hd_workers *workers, uint32_t most_windows)
+uint32_t hd_workers_step_stretch(hd_workers *workers, uint32_t most_windows, unsigned parts)
 {
     /* Writing an unchanged value would evict its line from every follower's cache. */
     most_windows = hd_min(most_windows, HD_LONGEST_STRETCH);
     if (workers->most_windows != most_windows)
         workers->most_windows = most_windows;
+    if (workers->parts != parts)
+        workers->parts = parts;
     hd_frontier first = {.is_last = most_windows == 1};
     if (has_moved(workers, first))
         atomic_store(&workers->frontier.value, first.bits);
-    workers->serial_windows = workers->stepped = 0;
+    workers->serial_windows = !(parts & HD_SERIAL_PART);
+    workers->stepped = 0;
 
-    bool is_shared = workers->threads > 1 && !workers->projecting;
+    bool is_shared = hd_workers_share(workers) && !workers->projecting;
     if (is_shared) {
         workers->wait_style = hd_thread_pool_wait_style(workers->pool);
         hd_thread_pool_run(workers->pool,
@@ -341,8 +351,8 @@ uint32_t hd_workers_step_stretch(hd_workers *workers, uint32_t most_windows)
         work_alone(workers);
     }
     uint32_t windows = read_frontier(workers).window + 1U;
-    if (is_shared)
-        workers->first_lap += windows;
+    for (hd_component_kind kind = 0; is_shared && kind < HD_COMPONENT_KINDS; kind++)
+        workers->first_laps[kind] += steps_kind(workers, kind) ? windows : 0;
     if (most_windows > 1)
         workers->tallies[HD_UNSHARDED][(windows - 1) % 2] = (hd_tally){0};
     return windows;

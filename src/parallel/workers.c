@@ -29,7 +29,7 @@ bool hd_workers_init(hd_workers *workers, uint32_t threads, const hd_model *mode
 /* Tells the queues their ranges. */
 static void hand_out(hd_workers *workers)
 {
-    workers->first_lap = 0;
+    memset(workers->first_laps, 0, sizeof workers->first_laps);
     for (uint32_t i = 0; i < workers->partition.threads; i++) {
         for (hd_component_kind kind = 0; kind < HD_COMPONENT_KINDS; kind++) {
             workers->each[i].queues[kind] =
@@ -44,6 +44,12 @@ void hd_workers_resize(hd_workers *workers, uint32_t size)
     workers->size = size;
     hd_partition_evenly(&workers->partition, &workers->costs, size, workers->model->most_shards);
     hand_out(workers);
+}
+
+/* A stretch with fewer threads than it could have is timed, in case it needed more. */
+static bool could_grow(const hd_workers *workers)
+{
+    return workers->threads < hd_min(workers->size, workers->active_components);
 }
 
 void hd_workers_plan(hd_workers *workers, uint32_t active_components, bool on_pool)
@@ -66,6 +72,9 @@ void hd_workers_plan(hd_workers *workers, uint32_t active_components, bool on_po
     workers->times = workers->learning ? &workers->costs : NULL;
     if (workers->timer)
         workers->times = &workers->timer->times;
+    hd_timer_charge(workers, false);
+    workers->spent_ns = 0;
+    workers->began_ns = could_grow(workers) && !workers->timer ? hd_host_nanoseconds() : 0;
 }
 
 void hd_workers_learn(hd_workers *workers, uint32_t active_components, uint32_t windows)
@@ -92,26 +101,39 @@ void hd_workers_learn(hd_workers *workers, uint32_t active_components, uint32_t 
     hd_costs_clear(&workers->costs);
 }
 
-uint32_t hd_workers_run(hd_workers *workers, uint32_t most_windows)
+static uint32_t step(hd_workers *workers, uint32_t most_windows, unsigned parts)
 {
-    hd_host_timer *timer = workers->timer;
+    uint32_t windows = hd_workers_step_stretch(workers, most_windows, parts);
+    if (workers->timer)
+        workers->spent_ns += workers->timer->end_stretch(workers->timer, workers, windows);
+    return windows;
+}
+
+void hd_workers_run_phase(hd_workers *workers, unsigned part)
+{
+    step(workers, 1, part);
+}
+
+void hd_workers_end_phases(hd_workers *workers, uint32_t windows)
+{
     uint32_t active_components = workers->active_components;
-    hd_timer_charge(workers, false);
-    /* A stretch with fewer threads than it could have is timed, in case it needed more. */
-    bool could_grow = workers->threads < hd_min(workers->size, active_components);
-    uint64_t began = could_grow && !timer ? hd_host_nanoseconds() : 0;
-    uint32_t windows = hd_workers_step_stretch(workers, workers->threads > 1 ? most_windows : 1);
     /* The plan has counted only the first window's work. */
     workers->shareable_ns += (windows - 1) * workers->component_ns * active_components;
-    uint64_t length = began ? hd_host_nanoseconds() - began : 0;
-    if (timer)
-        length = timer->end_stretch(timer, workers, windows);
+    uint64_t length =
+        workers->began_ns ? hd_host_nanoseconds() - workers->began_ns : workers->spent_ns;
     /* A short window's time may be all synchronisation, so it says nothing about the work. */
-    if (could_grow && (!timer || workers->pool) && hd_threads_worth(length / windows, 2) > 1)
+    if (could_grow(workers) && (!workers->timer || workers->pool) &&
+        hd_threads_worth(length / windows, 2) > 1)
         workers->last_cost_ns = length / windows * workers->threads;
     if (workers->learning)
         hd_workers_learn(workers, active_components, windows);
     else if (workers->until_timing > 0)
         workers->until_timing -= (int32_t)windows;
+}
+
+uint32_t hd_workers_run(hd_workers *workers, uint32_t most_windows)
+{
+    uint32_t windows = step(workers, workers->threads > 1 ? most_windows : 1, HD_ALL_PARTS);
+    hd_workers_end_phases(workers, windows);
     return windows;
 }

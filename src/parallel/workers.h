@@ -39,6 +39,8 @@ typedef struct {
     _Atomic uint32_t stepped;
 } hd_tally;
 
+enum { HD_SERIAL_PART = 1 << HD_COMPONENT_KINDS, HD_ALL_PARTS = 2 * HD_SERIAL_PART - 1 };
+
 typedef struct hd_workers hd_workers;
 struct hd_parallel_loop;
 
@@ -64,7 +66,8 @@ struct hd_workers {
     /* What the threads read during a stretch. */
     _Alignas(HD_HOST_LINE) hd_worker *each;
     const hd_model *model;
-    uint64_t first_lap;       /* the queues' lap in the stretch's first window */
+    uint64_t first_laps[HD_COMPONENT_KINDS]; /* the queues' laps in the stretch's first window */
+    unsigned parts;           /* what it steps: a bit for each kind, and HD_SERIAL_PART */
     uint32_t threads, shards; /* how many take part in the stretch */
     uint32_t most_windows;
     hd_wait_style wait_style;
@@ -78,6 +81,7 @@ struct hd_workers {
     /* Only the leader thread uses the rest. */
     _Alignas(HD_HOST_LINE) hd_thread_pool *pool; /* NULL unless the leader is its thread 0 */
     uint32_t size, most_threads;                 /* the threads now, and the upper limit */
+    uint64_t began_ns, spent_ns; /* in the planned stretch or phases; 0 if they are not timed */
     uint32_t active_components;                  /* at the start of this stretch */
     uint32_t serial_windows; /* how many windows the serial stage has done in this stretch */
     uint32_t stepped;        /* the components that had work in the last window to be tallied */
@@ -106,9 +110,21 @@ void hd_workers_plan(hd_workers *workers, uint32_t active_components, bool on_po
  * has more than one. The last one's output is merged into thread 0's. */
 uint32_t hd_workers_run(hd_workers *workers, uint32_t most_windows);
 
-/* hd_workers_run's steps: stepping, which is in stretch.c, and learning from `costs`. */
-uint32_t hd_workers_step_stretch(hd_workers *workers, uint32_t most_windows);
+/* In the place of hd_workers_run, the caller may step one part of the model at a time, as far as it
+ * knows to be safe. Each such phase is a stretch of one window that leaves out the other parts.
+ * `windows` says how far the phases have taken the model. */
+void hd_workers_run_phase(hd_workers *workers, unsigned part);
+void hd_workers_end_phases(hd_workers *workers, uint32_t windows);
+
+/* Their steps: stepping, which is in stretch.c, and learning from `costs`. */
+uint32_t hd_workers_step_stretch(hd_workers *workers, uint32_t most_windows, unsigned parts);
 void hd_workers_learn(hd_workers *workers, uint32_t active_components, uint32_t windows);
+
+/* Whether more threads than the leader take part in the stretch. */
+static inline bool hd_workers_share(const hd_workers *workers)
+{
+    return workers->threads > 1 && workers->parts != HD_SERIAL_PART;
+}
 
 /* These pass the call on to the timer, if there is one. */
 static inline void hd_timer_enter(const hd_workers *workers, bool resumed)

@@ -134,7 +134,7 @@ static bool attends_every_boundary(const hd_sim *sim)
         if (device->stream_of[slot]->first->kernel.launch.kernel->has_service)
             return true;
     }
-    return sim->observer || sim->dumps || sim->paging || sim->trace_file || device->profiler ||
+    return sim->observer || sim->dumps || sim->paging || sim->trace_file ||
            sim->dependent_commands || sim->schedule.word_waiters || sim->pause_at ||
            sim->launch_filter.focus.max_instructions || sim->config.plugins.count;
 }
@@ -149,6 +149,8 @@ static hd_cycle horizon_of(const hd_sim *sim, hd_cycle due)
         return sim->now;
     if (device->meter)
         due = hd_min(due, hd_meter_next_sample(device->meter));
+    if (device->profiler)
+        due = hd_min(due, hd_profiler_next_sample(device->profiler));
     return hd_max(due, sim->now);
 }
 

@@ -74,8 +74,8 @@ static void route_bucket(hd_crossbar *crossbar, const hd_message *bucket, uint32
 
 static void place_batches(hd_crossbar *crossbar)
 {
-    uint32_t next = crossbar->second_half ? hd_most_in_window(crossbar->fabric->shape) : 0;
-    crossbar->second_half = !crossbar->second_half;
+    uint32_t next = crossbar->buffer * hd_most_in_window(crossbar->fabric->shape);
+    crossbar->buffer = (crossbar->buffer + 1) % HD_BATCH_BUFFERS;
     for (uint32_t slice = 0; slice < crossbar->fabric->shape.slices; slice++) {
         crossbar->batches[slice].first = next;
         next += crossbar->batches[slice].count;

@@ -12,7 +12,7 @@ typedef struct {
     hd_message *buckets; /* for each cycle of a window, room for a message from each CU */
     uint32_t *bucket_sizes;
     hd_request_batch *batches; /* by slice; empty between steps */
-    bool second_half;          /* which half of fabric->forwarded is filled next */
+    uint32_t buffer;           /* which part of fabric->forwarded is filled next */
     /* After a step: the messages for the dispatcher, in order. */
     hd_message *completions;
     uint32_t completion_count;

@@ -16,13 +16,16 @@ void hd_slice_prefetch_sets(const hd_slice *slice, uint32_t number, uint32_t cu)
         hd_host_prefetch_set(&slice->llc->tags, hd_tags_set(&slice->llc->tags, number));
 }
 
-static void host_prefetch_queues(hd_slice *slice, hd_request_batch inbox)
+static void host_prefetch_queues(hd_slice *slice, uint32_t batches)
 {
-    hd_host_prefetch(slice->fabric->forwarded + inbox.first, inbox.count * sizeof(hd_message));
+    for (uint32_t i = 0; i < batches; i++) {
+        hd_request_batch batch = hd_peek_batch(&slice->fabric->forwards[slice->index], i);
+        hd_host_prefetch(slice->fabric->forwarded + batch.first, batch.count * sizeof(hd_message));
+    }
     const hd_dram *dram = &slice->dram;
     hd_host_prefetch(slice->per_kernel[slice->accepting].counters + HD_L2_READ_HITS,
                      3 * (size_t)HD_HOST_LINE);
-    if (dram->busy_banks || (inbox.count && slice->fills_done != slice->fills_started)) {
+    if (dram->busy_banks || (batches && slice->fills_done != slice->fills_started)) {
         hd_host_prefetch(dram->pool.returned, 2 * (size_t)HD_HOST_LINE);
         hd_host_prefetch(&slice->fills[slice->fills_started & slice->fill_mask],
                          2 * (size_t)HD_HOST_LINE);
@@ -39,14 +42,17 @@ static bool is_due(const hd_l2_fill *fill, hd_cycle end)
     return fill->due < end && !(fill->pos & HD_BYPASSING_FETCH);
 }
 
-static void host_prefetch_headers(hd_slice *slice, hd_request_batch inbox, hd_cycle end)
+static void host_prefetch_headers(hd_slice *slice, uint32_t batches, hd_cycle end)
 {
     uint32_t waiting = hd_min(slice->queued - slice->accepted, HD_QUEUE_LISTS);
     for (uint32_t i = 0; i < waiting; i++)
         hd_host_prefetch_to_write(hd_slice_request(slice, i));
-    for (uint32_t i = 0; i < inbox.count; i++) {
-        const hd_message *message = &slice->fabric->forwarded[inbox.first + i];
-        hd_host_prefetch_to_write(hd_fabric_packet(slice->fabric, message->cu, message->packet));
+    const hd_fabric *fabric = slice->fabric;
+    for (uint32_t i = 0; i < batches; i++) {
+        hd_request_batch batch = hd_peek_batch(&fabric->forwards[slice->index], i);
+        const hd_message *first = fabric->forwarded + batch.first;
+        for (const hd_message *message = first; message < first + batch.count; message++)
+            hd_host_prefetch_to_write(hd_fabric_packet(fabric, message->cu, message->packet));
     }
     for (uint32_t i = slice->fills_done; i != slice->fills_started; i++) {
         const hd_l2_fill *fill = &slice->fills[i & slice->fill_mask];
@@ -97,12 +103,11 @@ void hd_slice_collect_and_prefetch(hd_slice *slice, unsigned stage, hd_cycle end
         hd_host_prefetch(slice, sizeof *slice);
         return;
     }
-    hd_request_batch inbox =
-        has_inbox ? hd_peek_batch(&slice->fabric->forwards[slice->index]) : (hd_request_batch){0};
+    uint32_t batches = has_inbox ? hd_ring_count(&slice->fabric->forwards[slice->index]) : 0;
     if (stage == 1) {
-        host_prefetch_queues(slice, inbox);
+        host_prefetch_queues(slice, batches);
     } else if (stage == 2) {
-        host_prefetch_headers(slice, inbox, end);
+        host_prefetch_headers(slice, batches, end);
     } else {
         if (has_inbox)
             hd_slice_collect_inbox(slice);

@@ -72,7 +72,8 @@ static void queue_request(hd_slice *slice, const hd_message *message)
 void hd_slice_collect_inbox(hd_slice *slice)
 {
     hd_ring *ring = &slice->fabric->forwards[slice->index];
-    for (hd_request_batch batch; (batch = hd_peek_batch(ring)).count; hd_ring_pop(ring, 1)) {
+    for (uint32_t left = hd_ring_count(ring); left; left--, hd_ring_pop(ring, 1)) {
+        hd_request_batch batch = hd_peek_batch(ring, 0);
         for (uint32_t i = 0; i < batch.count; i++)
             queue_request(slice, &slice->fabric->forwarded[batch.first + i]);
     }
