@@ -45,7 +45,7 @@ bool hd_wave_branch(hd_wave *wave, hd_split *split, hd_lanes taken, uint32_t pat
     }
     hd_split_jump(split, taken && !diverges ? op->target : pc + 1);
 
-    if (wave->at_joins && taken && op->target <= pc) {
+    if (wave->used_joins && wave->at_joins && taken && op->target <= pc) {
         wave->impatience += op->flags & HD_FLAG_POLLS ? POLL_IMPATIENCE : 1;
         if (wave->code->program->assumes_lockstep)
             patience = LOCKSTEP_PATIENCE;

@@ -209,7 +209,7 @@ void hd_wave_settle(hd_wave *wave)
         if (!moving && wave->split_count == settled)
             hd_wave_release_joins(wave);
     } while (wave->split_count != settled);
-    if (!wave->at_joins)
+    if (!wave->used_joins || !wave->at_joins)
         wave->impatience = 0;
 }
 

@@ -55,12 +55,11 @@ void hd_cu_add_uncounted(const hd_cu *cu, unsigned kernel, hd_cycle now, uint64_
 {
     const hd_kernel_state *state = &cu->per_kernel[kernel];
     counters[HD_ACTIVE_CYCLES] += state->blocks ? now - state->active_since : 0;
+    counters[HD_WAVE_CYCLES] += hd_live_wave_cycles(state, now);
     HD_FOR_EACH_BIT (slot, cu->resident) {
         const hd_cu_wave *wave = cu->waves[slot];
         if (wave->kernel != kernel)
             continue;
-        if (wave->wave.live)
-            counters[HD_WAVE_CYCLES] += now - hd_min(wave->started, now);
         for (unsigned i = 0; i < wave->wave.split_count; i++)
             add_deferred_ops(wave, &wave->wave.splits[i], counters);
     }
@@ -103,9 +102,5 @@ void hd_cu_read_profile(const hd_cu *cu, unsigned kernel, hd_cycle now, hd_activ
 {
     read_counters(cu, &cu->per_kernel[kernel], now, activity);
     hd_activity_add_ops(activity, &cu->profile->activity[kernel]);
-    HD_FOR_EACH_BIT (slot, cu->resident) {
-        const hd_cu_wave *wave = cu->waves[slot];
-        if (wave->kernel == kernel && wave->wave.live)
-            activity->counters[HD_WAVE_CYCLES] += now - hd_min(wave->started, now);
-    }
+    activity->counters[HD_WAVE_CYCLES] += hd_live_wave_cycles(&cu->per_kernel[kernel], now);
 }

@@ -108,6 +108,8 @@ static void start_wave(hd_cu *cu, unsigned kernel, unsigned block_slot, unsigned
     cu->blocks.launch_free = first_issue + cu->config->gpu_wave_interval;
     wave->wave.splits[0].ready = hd_ready_at(first_issue, HD_STALL_DEPENDENCY);
     block->waves++;
+    cu->per_kernel[kernel].live_waves++;
+    cu->per_kernel[kernel].start_sum += cu->now;
     wave->counters[HD_WAVES]++;
     cu->waves[slot] = wave;
     cu->resident |= hd_bit(slot);

@@ -80,11 +80,10 @@ void hd_cu_finalize_stats(hd_cu *cu, hd_cycle now)
         hd_cu_wave *wave = cu->waves[slot];
         for (unsigned i = 0; i < wave->wave.split_count; i++)
             hd_issue_catch_up(wave, &wave->wave.splits[i]);
-        if (wave->wave.live)
-            wave->counters[HD_WAVE_CYCLES] += now - wave->started;
     }
     for (unsigned kernel = 0; kernel < cu->config->gpu_concurrent_kernels; kernel++) {
         hd_kernel_state *state = &cu->per_kernel[kernel];
+        state->counters[HD_WAVE_CYCLES] += hd_live_wave_cycles(state, now);
         if (state->blocks)
             state->counters[HD_ACTIVE_CYCLES] += now - state->active_since;
     }

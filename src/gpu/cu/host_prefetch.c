@@ -54,8 +54,10 @@ static void host_prefetch_registers(const hd_cu_wave *wave, uint64_t share)
              2 * share)
         return;
     hd_host_prefetch(hd_block_of(wave), HD_TWO_HOST_LINES);
-    if (wave->wave.used_joins)
-        hd_host_prefetch(wave->wave.joins, 1);
+    if (wave->wave.used_joins) { /* its joins follow its splits */
+        hd_host_prefetch((const char *)wave + HD_CU_WAVE_HOT_BYTES, HD_CU_WAVE_BYTES - HD_CU_WAVE_HOT_BYTES);
+        hd_host_prefetch(wave->wave.splits + (size_t)wave->wave.warps * HD_WARP_LANES, 1);
+    }
     hd_host_prefetch(&wave->issue_steps[pc], HD_TWO_HOST_LINES);
 
     if (HD_UNLIKELY(code->products != NULL)) {
@@ -118,7 +120,7 @@ static void host_prefetch_operands(const hd_cu *cu, hd_cycle end)
         hd_min(end - cu->now, UINT8_MAX) * cu->config->cu_schedulers / hd_count_bits(waves);
     HD_FOR_EACH_BIT (slot, waves) {
         const hd_cu_wave *wave = cu->waves[slot];
-        if (HD_UNLIKELY(wave->waits != NULL)) {
+        if (HD_UNLIKELY(cu->detailed) && wave->waits) {
             host_prefetch_amd_wave(cu, wave);
             continue;
         }
@@ -198,6 +200,8 @@ void hd_cu_collect_and_prefetch(hd_cu *cu, unsigned stage, hd_cycle end, bool ha
     }
     if (stage && stage <= 3 && HD_UNLIKELY(hd_port_next_peer(cu) < end))
         hd_cluster_host_prefetch(cu, stage, end);
+    if (stage > 3 && HD_UNLIKELY(cu->profile))
+        hd_cu_profile_host_prefetch(cu, stage == HD_CU_STAGES - 1);
     if (stage && HD_UNLIKELY(cu->detailed))
         host_prefetch_details(cu, stage, end);
 }

@@ -49,9 +49,9 @@ typedef struct {
     /* By kernel slot: the tallies of thread 0 by pc, then those of thread 1, and so on. Sums do not
      * depend on which thread stepped which CU. NULL for a kernel that is not tallied. */
     hd_op_tally *const *tallies;
-    hd_op_activity activity[HD_MAX_KERNELS];
     hd_wave_writers writers[HD_MAX_WAVES];
     uint32_t last_jump[HD_MAX_WAVES];
+    hd_op_activity activity[HD_MAX_KERNELS];
     hd_pipe_history pipes[2]; /* the load-store pipe, and the local one if it is separate */
 
     /* The first single_spans spans hold one block each. In the next single_spans spans, the blocks
@@ -74,7 +74,4 @@ void hd_cu_profile_op(hd_cu *cu, const hd_cu_wave *wave, const hd_split *split);
 void hd_cu_profile_access(hd_cu *cu, const hd_coalesced *coalesced);
 void hd_cu_profile_block(hd_cu *cu, const hd_cu_wave *wave); /* as its last wave retires */
 
-/* Call this just before the wave's next op issues on that pipe. Unless the op is pure, it returns
- * the op's tally, for hd_tally_counters. */
-hd_op_tally *hd_cu_profile_issue(hd_cu *cu, const hd_cu_wave *wave, size_t pipe);
-void hd_cu_profile_host_prefetch(const hd_cu *cu); /* at the start of a step */
+void hd_cu_profile_host_prefetch(const hd_cu *cu, bool follows_pointers);

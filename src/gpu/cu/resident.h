@@ -31,13 +31,13 @@ typedef struct {
     uint64_t *issue_steps;    /* points to its kernel's hd_kernel_state.issue_steps */
     const hd_cu *metering_cu; /* its CU, or NULL with power off */
     const hd_timed_code *timed;
-    hd_wait_counters *waits; /* NULL unless it runs AMD code */
+    hd_cycle started;
     hd_wave wave;
 
     hd_copy_queue *copies; /* NULL unless its kernel uses cp.async */
     uint8_t exec_lanes;    /* in AMD code: the bits that are set in EXEC */
     hd_turn turn;
-    hd_cycle started;
+    hd_wait_counters *waits; /* NULL unless it runs AMD code */
     uint16_t in_flight[2];   /* for cu.memory_order=drained: global loads and stores in flight */
     uint64_t awaited_stores; /* a fence waits for stores with lower numbers */
 } hd_cu_wave;
@@ -71,6 +71,8 @@ typedef struct {
     uint64_t *counters;
     uint64_t grid_id; /* of the last kernel in this slot that started a block here */
     hd_cycle active_since;
+    hd_cycle start_sum;  /* of the waves that have not exited */
+    uint32_t live_waves; /* how many those are */
     uint32_t blocks;     /* resident */
     uint32_t stores;     /* unanswered, or not yet sent */
     uint32_t unreleased; /* blocks that have ended, but whose stores may be unanswered */
@@ -81,6 +83,12 @@ typedef struct {
     hd_slot_buffer temporaries; /* the bank that its waves share, for each of their warps */
     hd_op_activity *activity;  /* NULL with power off */
 } hd_kernel_state;
+
+/* Returns the cycles before `now` of the kernel's waves that have not exited. */
+static inline hd_cycle hd_live_wave_cycles(const hd_kernel_state *state, hd_cycle now)
+{
+    return hd_max(state->live_waves * now, state->start_sum) - state->start_sum;
+}
 
 /* With power on: counts the activity of the split's ops from done_pc up to `end`. */
 void hd_cu_meter_ops(const hd_cu_wave *wave, const hd_split *split, uint32_t end);

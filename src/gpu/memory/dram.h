@@ -15,10 +15,11 @@
 typedef struct {
     uint32_t line; /* numbered within the channel */
     uint32_t tag;  /* for the caller's use; returned unchanged */
-    uint8_t sectors;
-    bool write;
-    uint8_t kernel; /* also for the caller's use */
-    bool row_hit;   /* valid only under a DRAM policy, once the request has issued */
+    /* These are bit fields so that the compiler builds a request in registers. */
+    uint32_t sectors : 8;
+    uint32_t kernel : 8; /* also for the caller's use */
+    bool write : 1;
+    bool row_hit : 1; /* valid only under a DRAM policy, once the request has issued */
 } hd_dram_request;
 
 typedef struct {

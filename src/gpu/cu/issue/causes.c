@@ -1,15 +1,12 @@
-/* causes.c: tallies each issue of a profiled CU, and finds the ops that its stalls are charged to.
- * The tallies add up to the counters of hd_charge_stalls. */
-#include "exec/amd.h"
-#include "gpu/cu/issue/issue_op.h"
-#include "gpu/cu/tallies.h"
+/* causes.c: finds the ops that a profiled CU's stalls are charged to, when tallies.h cannot. */
+#include "gpu/cu/issue/tallies.h"
 
 static const hd_program *program_of(const hd_cu_wave *wave)
 {
     return wave->wave.code->program;
 }
 
-static HD_NOINLINE bool make_room_for_writers(hd_cu *cu, const hd_cu_wave *wave)
+bool hd_make_room_for_writers(hd_cu *cu, const hd_cu_wave *wave)
 {
     hd_wave_writers *writers = &cu->profile->writers[wave->wave.slot];
     while (writers->count < wave->board.entries) {
@@ -21,7 +18,7 @@ static HD_NOINLINE bool make_room_for_writers(hd_cu *cu, const hd_cu_wave *wave)
     return true;
 }
 
-static HD_NOINLINE void note_results(hd_cu *cu, const hd_cu_wave *wave, uint32_t pc)
+static void note_results(hd_cu *cu, const hd_cu_wave *wave, uint32_t pc)
 {
     const hd_op *op = &program_of(wave)->ops[pc];
     const hd_op_info *info = &hd_op_table[op->code];
@@ -34,41 +31,36 @@ static HD_NOINLINE void note_results(hd_cu *cu, const hd_cu_wave *wave, uint32_t
     }
 }
 
-/* Notes an entry that was ready later than `latest`, for the same reason. It does not branch, since
- * the host could not predict which operand came last. */
-static HD_ALWAYS_INLINE void keep_latest(const hd_scoreboard *board, uint32_t entry,
-                                         hd_counter reason, hd_ready_time *latest, uint32_t *found)
+/* Returns the entry that the op waited longest for, of those with that stall reason, or UINT32_MAX. */
+static uint32_t latest_entry(const hd_cu_wave *wave, const hd_timed_op *op, hd_counter reason)
 {
-    hd_ready_time ready = board->ready[entry] & ~HD_UNKNOWN;
-    ready &= -(uint64_t)(hd_ready_reason(ready) == reason);
-    *found ^= (*found ^ entry) & -(uint32_t)(ready > *latest);
-    *latest = hd_max(*latest, ready);
+    hd_ready_time latest = hd_ready_at(wave->slots_end, 0);
+    uint32_t found = UINT32_MAX;
+    for (uint32_t i = 0; i < HD_INLINE_WAITS + (uint32_t)op->more_count; i++) {
+        uint32_t entry = hd_wait_at(op, i);
+        hd_ready_time ready = wave->board.ready[entry] & ~HD_UNKNOWN;
+        if (hd_ready_reason(ready) == reason && ready > latest) {
+            latest = ready;
+            found = entry;
+        }
+    }
+    return found;
 }
 
 /* Returns the op whose result the op at `pc` waited longest for, or else `pc` itself. */
-static HD_ALWAYS_INLINE uint32_t producer_of(const hd_cu *cu, const hd_cu_wave *wave, uint32_t pc,
-                                             hd_counter reason)
+static uint32_t producer_of(const hd_cu *cu, const hd_cu_wave *wave, uint32_t pc, hd_counter reason)
 {
-    const hd_timed_op *op = &wave->ops[pc];
     const hd_wave_writers *writers = &cu->profile->writers[wave->wave.slot];
-    hd_ready_time latest = hd_ready_at(wave->slots_end, 0);
-    uint32_t entry = UINT32_MAX;
-#pragma GCC unroll 4
-    for (uint32_t i = 0; i < HD_INLINE_WAITS; i++)
-        keep_latest(&wave->board, op->waits[i], reason, &latest, &entry);
-    for (uint32_t i = 0; i < op->more_count; i++)
-        keep_latest(&wave->board, op->more_waits[i], reason, &latest, &entry);
-    if (entry >= hd_min(wave->timed->first_order_entry, writers->count))
-        return pc;
-    const hd_writers *last = &writers->items[entry];
-    uint32_t producer = reason == HD_STALL_DEPENDENCY ? last->arithmetic : last->memory;
-    return producer < program_of(wave)->op_count ? producer : pc;
+    uint32_t entry = latest_entry(wave, &wave->ops[pc], reason);
+    return hd_writer_of(wave, writers, entry, reason, pc);
 }
 
-static HD_NOINLINE uint32_t cause_of_wait(const hd_cu *cu, const hd_cu_wave *wave, uint32_t pc)
+uint32_t hd_cause_of_wait(const hd_cu *cu, const hd_cu_wave *wave, uint32_t pc)
 {
     hd_counter reason = hd_ready_reason(wave->ready);
     switch (reason) {
+    case HD_STALL_DEPENDENCY:
+        return producer_of(cu, wave, pc, reason);
     case HD_STALL_SHARED:
     case HD_STALL_MEMORY:
         return pc && wave->waits && program_of(wave)->ops[pc - 1].code == HD_OP_AMD_WAIT
@@ -94,7 +86,7 @@ static hd_pipe_history *history_of(const hd_cu *cu, const hd_op *op)
 
 /* The op that held the pipe half-way through the wave's wait, or else the waiting one. Over many
  * waits, each op is thus charged in proportion to the time for which it kept others out. */
-static HD_NOINLINE uint32_t holder_of_pipe(const hd_cu *cu, const hd_cu_wave *wave, uint32_t pc,
+uint32_t hd_holder_of_pipe(const hd_cu *cu, const hd_cu_wave *wave, uint32_t pc,
                                            hd_cycle middle)
 {
     const hd_pipe_history *history = history_of(cu, &program_of(wave)->ops[pc]);
@@ -118,7 +110,7 @@ static HD_NOINLINE uint32_t holder_of_pipe(const hd_cu *cu, const hd_cu_wave *wa
 
 /* Shared-memory accesses that overtake a blocked global one are left out, since the blocked one is
  * what other waves wait for. */
-static HD_NOINLINE void note_pipe(hd_cu *cu, const hd_cu_wave *wave, uint32_t pc)
+static void note_pipe(hd_cu *cu, const hd_cu_wave *wave, uint32_t pc)
 {
     const hd_op *op = &program_of(wave)->ops[pc];
     hd_pipe_history *history = history_of(cu, op);
@@ -130,26 +122,8 @@ static HD_NOINLINE void note_pipe(hd_cu *cu, const hd_cu_wave *wave, uint32_t pc
     history->ops[place].pc = pc;
 }
 
-/* Counts the op, and records it as a possible cause of later stalls. `own` may be NULL. */
-static HD_ALWAYS_INLINE void note_issue(hd_cu *cu, const hd_cu_wave *wave, const hd_split *split,
-                                        hd_op_tally *own)
+void hd_note_impure_cause(hd_cu *cu, const hd_cu_wave *wave, uint32_t pc)
 {
-    uint32_t pc = split->pc;
-    const hd_timed_op *op = &wave->ops[pc];
-    unsigned lanes = hd_count_bits(op->is_amd ? hd_issued_lanes(&wave->wave, split) : split->lanes);
-    hd_activity_issue_one(&cu->profile->activity[wave->kernel], cu->config,
-                          &wave->timed->labels[pc], lanes);
-    if (own) {
-        own->issues++;
-        own->lanes += lanes;
-    }
-    hd_wave_writers *writers = &cu->profile->writers[wave->wave.slot];
-    if (HD_UNLIKELY(writers->count < wave->board.entries) && !make_room_for_writers(cu, wave))
-        return;
-    if (op->pure) {
-        writers->items[op->result].arithmetic = pc;
-        return;
-    }
     note_results(cu, wave, pc);
     if (program_of(wave)->ops[pc].unit >= HD_UNIT_SHARED)
         note_pipe(cu, wave, pc);
@@ -158,46 +132,19 @@ static HD_ALWAYS_INLINE void note_issue(hd_cu *cu, const hd_cu_wave *wave, const
 void hd_cu_profile_op(hd_cu *cu, const hd_cu_wave *wave, const hd_split *split)
 {
     hd_op_tally *tallies = hd_tallies_of(cu, wave);
-    note_issue(cu, wave, split, tallies ? &tallies[split->pc] : NULL);
+    hd_tally_op(cu, wave, split, &wave->ops[split->pc], tallies ? &tallies[split->pc] : NULL);
 }
 
-static HD_ALWAYS_INLINE void charge_stalls(const hd_cu *cu, const hd_cu_wave *wave, size_t pipe,
-                                           hd_op_tally *tallies)
-{
-    uint32_t pc = wave->next->pc;
-    hd_cycle ready = hd_ready_cycle(wave->ready), waited = ready - wave->slots_end;
-    hd_cycle possible = hd_max(ready, hd_pipe_free(&cu->issue, pipe));
-    hd_counter reason = hd_ready_reason(wave->ready);
-    if (waited && reason == HD_STALL_DEPENDENCY)
-        tallies[producer_of(cu, wave, pc, HD_STALL_DEPENDENCY)].stalls[reason] += waited;
-    else if (waited)
-        tallies[cause_of_wait(cu, wave, pc)].stalls[reason] += waited;
-    if (pipe < hd_first_pipe(HD_UNIT_SHARED) || wave->ops[pc].pure)
-        tallies[pc].stalls[HD_STALL_PIPE] += possible - ready;
-    else if (possible > ready)
-        tallies[holder_of_pipe(cu, wave, pc, (ready + cu->now) / 2)].stalls[HD_STALL_MEMORY_PIPE] +=
-            possible - ready;
-    tallies[pc].stalls[HD_STALL_NOT_SELECTED] += cu->now - possible;
-}
-
-hd_op_tally *hd_cu_profile_issue(hd_cu *cu, const hd_cu_wave *wave, size_t pipe)
-{
-    hd_op_tally *tallies = hd_tallies_of(cu, wave);
-    hd_op_tally *own = tallies ? &tallies[wave->next->pc] : NULL;
-    if (HD_LIKELY(tallies != NULL))
-        charge_stalls(cu, wave, pipe, tallies);
-    note_issue(cu, wave, wave->next, own);
-    return wave->ops[wave->next->pc].pure ? NULL : own;
-}
-
-void hd_cu_profile_host_prefetch(const hd_cu *cu)
+void hd_cu_profile_host_prefetch(const hd_cu *cu, bool follows_pointers)
 {
     enum { MOST_ENTRIES = 48 };
-    hd_host_prefetch(cu->profile->activity, sizeof *cu->profile->activity);
+    if (!follows_pointers) {
+        hd_host_prefetch(cu->profile, offsetof(hd_cu_profile, activity[1]));
+        return;
+    }
     HD_FOR_EACH_BIT (slot, cu->upcoming_waves) {
         const hd_wave_writers *writers = &cu->profile->writers[slot];
-        if (writers->count)
-            hd_host_prefetch(writers->items,
-                             hd_min(writers->count, MOST_ENTRIES) * sizeof *writers->items);
+        hd_host_prefetch(writers->items,
+                         hd_min(writers->count, MOST_ENTRIES) * sizeof *writers->items);
     }
 }

@@ -38,8 +38,11 @@ static uint64_t exit_lanes(hd_cu *cu, hd_cu_wave *wave, const hd_control_op *op)
 {
     uint64_t woken =
         hd_run_exit(op, hd_ready_at(cu->now + cu->config->latency_barrier, HD_STALL_BARRIER));
-    if (!wave->wave.live)
+    if (!wave->wave.live) {
         wave->counters[HD_WAVE_CYCLES] += cu->now - wave->started;
+        cu->per_kernel[wave->kernel].live_waves--;
+        cu->per_kernel[wave->kernel].start_sum -= wave->started;
+    }
     if (HD_UNLIKELY(wave->wave.code->program->uses_cluster_barrier))
         woken |= hd_cluster_update_barrier(cu, wave->wave.block);
     if (HD_UNLIKELY(wave->wave.code->program->uses_tensor_memory) && !wave->wave.block->live_warps)

@@ -11,7 +11,7 @@ static bool awaits_own_load(const hd_cu_wave *wave, const hd_split *split)
 {
     const hd_timed_op *op = &wave->ops[split->pc];
     for (uint32_t i = 0; i < HD_INLINE_WAITS + (uint32_t)op->more_count; i++) {
-        uint32_t entry = i < HD_INLINE_WAITS ? op->waits[i] : op->more_waits[i - HD_INLINE_WAITS];
+        uint32_t entry = hd_wait_at(op, i);
         if (entry < wave->timed->first_order_entry &&
             hd_scoreboard_loading(&wave->board, entry) & split->lanes)
             return true;
@@ -152,7 +152,7 @@ static HD_ALWAYS_INLINE void catch_up(hd_cu_wave *wave, hd_split *split, uint32_
 
 void hd_issue_catch_up(hd_cu_wave *wave, hd_split *split)
 {
-    if (HD_UNLIKELY(wave->waits != NULL))
+    if (HD_UNLIKELY(wave->ops->is_amd))
         hd_issue_catch_up_amd(wave, split);
     else
         catch_up(wave, split, 0);

@@ -78,14 +78,6 @@ static HD_ALWAYS_INLINE void hd_want_pipe(hd_cu *cu, const hd_cu_wave *wave, siz
     cu->issue.wants[pipe / HD_MAX_SCHEDULERS] |= hd_bit(slot);
 }
 
-/* Returns when the pipe can take an op. */
-static HD_ALWAYS_INLINE hd_cycle hd_pipe_free(const hd_issue_unit *issue, size_t pipe)
-{
-    bool is_own = issue->plain_loop && issue->own_pipes >> pipe & 1;
-    return hd_max(issue->pipe_free[pipe],
-                  is_own ? issue->slots_free[HD_TRUE_SLOTS + pipe % HD_MAX_SCHEDULERS] : 0);
-}
-
 /* Attributes the cycles since the wave's last issue to stall reasons. pipe_free is no later than
  * now. The caller then sets wave->slots_end. */
 static HD_ALWAYS_INLINE void hd_charge_stalls(hd_cu_wave *wave, hd_counter pipe_stall,

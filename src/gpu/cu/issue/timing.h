@@ -67,6 +67,12 @@ typedef struct {
     uint32_t next_pc;  /* HD_NO_PC if the loop must leave it to hd_cu_end_pure to go on */
 } hd_timed_op;
 
+/* `index` counts the inline entries, and then the others. */
+static inline uint32_t hd_wait_at(const hd_timed_op *op, uint32_t index)
+{
+    return index < HD_INLINE_WAITS ? op->waits[index] : op->more_waits[index - HD_INLINE_WAITS];
+}
+
 /* Scoreboard entries for cu.memory_order=drained. Each memory space has two: the first is busy
  * while loads are in flight, and the second while stores are. */
 enum { HD_GLOBAL_ORDER = 0, HD_SHARED_ORDER = 2, HD_ORDER_ENTRIES = 4 };

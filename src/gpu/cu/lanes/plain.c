@@ -6,7 +6,7 @@
  * chain as much as by its instructions. */
 #include "gpu/cu/alarms.h"
 #include "gpu/cu/lanes/times.h"
-#include "gpu/cu/tallies.h"
+#include "gpu/cu/issue/tallies.h"
 
 enum { USUAL_SCHEDULERS = 4 };
 
@@ -26,11 +26,13 @@ static HD_NOINLINE void update_pipes(hd_issue_unit *issue)
 {
     hd_timetable *table = &issue->timetable;
     HD_FOR_EACH_BIT (pipe, table->changed_pipes) {
-        size_t width = HD_MAX_WAVES / (issue->own_pipes >> pipe & 1 ? issue->scheduler_count : 1);
-        size_t first = pipe % HD_MAX_SCHEDULERS * width;
+        bool is_own = issue->own_pipes >> pipe & 1;
+        size_t scheduler = pipe % HD_MAX_SCHEDULERS;
+        size_t width = HD_MAX_WAVES / (is_own ? issue->scheduler_count : 1), first = scheduler * width;
+        hd_cycle free = hd_max(issue->pipe_free[pipe], issue->slots_free[scheduler + (is_own ? HD_TRUE_SLOTS : HD_FREE_SLOTS)]);
         for (size_t at = first; at < first + width; at += HD_PLACES_PER_TABLE)
             hd_set_place((hd_bytes *)table->pipes, at + hd_pipe_unit(pipe),
-                         hd_byte_of(table, hd_pipe_free(issue, pipe)));
+                         hd_byte_of(table, free));
     }
     table->changed_pipes = 0;
     hd_update_load_store(issue);
@@ -119,7 +121,7 @@ static HD_ALWAYS_INLINE outcome issue_one(hd_cu *cu, hd_times *times, size_t pla
         issue->schedulers[scheduler].last = hd_bit(wave->wave.slot);
     if (loop.is_watched && cu->hooks)
         hd_cu_observe_issue(cu, wave, wave->next);
-    hd_op_tally *own = loop.is_watched && cu->profile ? hd_cu_profile_issue(cu, wave, pipe) : NULL;
+    hd_op_tally *own = loop.is_watched && cu->profile ? hd_tally_issue(cu, wave, op, free) : NULL;
     hd_times_book(times, op, place & -width, width);
     issue->pipe_free[pipe] = now + op->interval;
     if (HD_UNLIKELY(!op->pure)) {
@@ -243,6 +245,8 @@ static HD_NOINLINE hd_cycle HD_SIMD(run_unusual_span)(hd_cu *cu, hd_cycle now, h
     const hd_issue_unit *issue = &cu->issue;
     if (issue->scheduler_count != USUAL_SCHEDULERS)
         return run_span(cu, now, end, (variant){issue->scheduler_count, issue->policy, true});
+    if (issue->policy == HD_SCHEDULER_GRR)
+        return run_span(cu, now, end, (variant){USUAL_SCHEDULERS, HD_SCHEDULER_GRR, true});
     return run_span(cu, now, end, (variant){USUAL_SCHEDULERS, issue->policy, true});
 }
 
@@ -254,8 +258,6 @@ hd_cycle HD_SIMD(hd_plain_cycles)(hd_cu *cu, hd_cycle now, hd_cycle end)
         hd_times times = take_changes(cu, cu->now, &end);
         hd_times_save(&times, &issue->timetable);
     }
-    if (HD_UNLIKELY(cu->profile))
-        hd_cu_profile_host_prefetch(cu);
     bool is_usual = picks_at_once((variant){issue->scheduler_count, issue->policy, false}) &&
                     !cu->profile && !cu->hooks;
     while (now < end && HD_LIKELY(!cu->effects.fault.status)) {
