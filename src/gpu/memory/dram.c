@@ -72,7 +72,7 @@ static HD_NOINLINE void open_after_refresh(const hd_config *config, hd_dram_bank
 }
 
 /* Makes the entry its bank's first, and opens its row. Returns true on a row hit. */
-static bool promote(const hd_dram *dram, hd_dram_bank *bank, uint16_t index, hd_cycle now)
+static HD_ALWAYS_INLINE bool promote(const hd_dram *dram, hd_dram_bank *bank, uint16_t index, hd_cycle now)
 {
     const hd_dram_entry *entry = &dram->entries[index];
     bank->first = index;
@@ -99,7 +99,7 @@ static uint32_t direction_of(bool write)
 }
 
 /* Call this whenever a bank's first request has changed. */
-static void note_head(const hd_dram *dram, unsigned index)
+static HD_ALWAYS_INLINE void note_head(const hd_dram *dram, unsigned index)
 {
     const hd_dram_bank *bank = &dram->banks[index];
     hd_dram_heads *heads = &dram->heads[index / HD_BANKS_AT_ONCE];
@@ -138,18 +138,20 @@ static HD_NOINLINE bool queue_last(hd_dram *dram, const hd_dram_bank *bank, uint
     return false;
 }
 
-bool hd_dram_enqueue(hd_dram *dram, hd_dram_request request, hd_cycle now)
+bool hd_dram_add_entry(hd_dram *dram, uint16_t index, hd_cycle now)
 {
-    hd_interleaved place = hd_dram_place(dram->config, request.line);
+    hd_dram_entry *entry = &dram->entries[index];
+    hd_interleaved place = hd_dram_place(dram->config, entry->request.line);
     hd_dram_bank *bank = &dram->banks[place.bucket];
-    uint16_t index = hd_index_pool_take(&dram->pool);
-    dram->entries[index] = (hd_dram_entry){request, place.round, dram->arrivals++, NO_ENTRY};
+    entry->row = place.round;
+    entry->number = dram->arrivals++;
+    entry->next = NO_ENTRY;
     if (bank->first != NO_ENTRY)
         return HD_UNLIKELY(dram->scheduler) ? queue_last(dram, bank, index)
                                             : queue_by_row(dram, bank, index);
 
     bank->last = index;
-    bool hit = dram->entries[index].request.row_hit = promote(dram, bank, index, now);
+    bool hit = entry->request.row_hit = promote(dram, bank, index, now);
     note_head(dram, place.bucket);
     dram->busy_banks |= hd_bit(place.bucket);
     dram->next_issue = hd_min(dram->next_issue, hd_max(bank->ready, dram->bus_free / FRACTION));
@@ -160,6 +162,10 @@ bool hd_dram_enqueue(hd_dram *dram, hd_dram_request request, hd_cycle now)
  * loop has masks in place of branches, so that the compiler turns it into vector code. */
 static unsigned choose_bank(const hd_dram *dram, hd_cycle now, hd_cycle *others_ready)
 {
+    if (hd_is_power_of_two(dram->busy_banks)) {
+        *others_ready = HD_NEVER;
+        return hd_first_bit(dram->busy_banks);
+    }
     uint32_t patience = PATIENCE_QUEUES * dram->config->dram_queue;
     uint32_t arrivals = dram->arrivals, direction = direction_of(dram->writing);
     int32_t best = 0, shortest_wait = INT32_MAX, ready_banks = 0;

@@ -15,11 +15,10 @@
 typedef struct {
     uint32_t line; /* numbered within the channel */
     uint32_t tag;  /* for the caller's use; returned unchanged */
-    /* These are bit fields so that the compiler builds a request in registers. */
-    uint32_t sectors : 8;
-    uint32_t kernel : 8; /* also for the caller's use */
-    bool write : 1;
-    bool row_hit : 1; /* valid only under a DRAM policy, once the request has issued */
+    uint8_t sectors;
+    bool write;
+    uint8_t kernel; /* also for the caller's use */
+    bool row_hit;   /* valid only under a DRAM policy, once the request has issued */
 } hd_dram_request;
 
 typedef struct {
@@ -88,9 +87,22 @@ static inline void hd_dram_price_next(hd_dram *dram, hd_cost cost)
         dram->costs[hd_index_pool_peek(&dram->pool)] = cost;
 }
 
+bool hd_dram_add_entry(hd_dram *dram, uint16_t index, hd_cycle now);
+
 /* Queues a request; there must be room. Returns true if the request will find its row open. Under a
  * DRAM policy that is not known until the request issues. */
-bool hd_dram_enqueue(hd_dram *dram, hd_dram_request request, hd_cycle now);
+static HD_ALWAYS_INLINE bool hd_dram_enqueue(hd_dram *dram, hd_dram_request request, hd_cycle now)
+{
+    uint16_t index = hd_index_pool_take(&dram->pool);
+    /* Copying the whole would stall the host, whose stores to the parts are still on their way. */
+    hd_dram_request *kept = &dram->entries[index].request;
+    kept->line = request.line;
+    kept->tag = request.tag;
+    kept->sectors = request.sectors;
+    kept->write = request.write;
+    kept->kernel = request.kernel;
+    return hd_dram_add_entry(dram, index, now);
+}
 
 /* Starts a transfer; call it in cycle next_issue. *done is when a read's data reach the L2, and is
  * never earlier than that of the call before, unless costs add cycles. */

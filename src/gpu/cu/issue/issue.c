@@ -94,6 +94,9 @@ static HD_ALWAYS_INLINE void reschedule(hd_cu *cu, hd_cu_wave *wave)
         soonest = hd_max(hd_scoreboard_all(&wave->board, &wave->ops[only->pc]), only->ready);
         if (HD_UNLIKELY(cu->fetcher))
             soonest = hd_fetch_await(cu, wave, soonest);
+    } else if (wave->wave.split_count <= 1) {
+        wave->board.by_lane = false;
+        soonest = UINT64_MAX;
     } else {
         soonest = choose_split(cu, wave);
     }
