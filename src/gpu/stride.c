@@ -1,23 +1,26 @@
 #include "gpu/stride.h"
 
-_Static_assert((int)HD_STRIDE_WINDOWS <= (int)HD_BATCH_BUFFERS, "the slices lag that far");
-_Static_assert(HD_STRIDE_WINDOWS - 1 <= HD_WINDOWS_AFTER_FAULT, "a fault cannot be foreseen");
+_Static_assert((int)HD_LONGEST_STRIDE <= (int)HD_BATCH_BUFFERS, "the slices lag that far");
+_Static_assert(HD_LONGEST_STRIDE - 1 <= HD_WINDOWS_AFTER_FAULT, "a fault cannot be foreseen");
 
-/* If the kernel ends in the second window, the CUs have gone too far. That does no harm if they are
- * all idle by then, so it must be the only kernel, and no hook may have prefetches under way. The
- * dispatcher must answer as slowly as a slice, and the shared TLBs of detailed CUs may not. */
-bool hd_can_stride(const hd_gpu *gpu)
+/* Two windows are always safe. In a stride of three the kernel may end in the second window, and the
+ * CUs have then gone too far. That does no harm if they are all idle by then, so it must be the only
+ * kernel, and no hook or fetch unit may have prefetches under way. The dispatcher must also answer
+ * as slowly as a slice, and the shared TLBs of detailed CUs may not. */
+static uint32_t stride_windows(const hd_gpu *gpu)
 {
     const hd_config *config = gpu->config;
-    return hd_count_bits(gpu->running) == 1 &&
-           !gpu->fabric.senders && !gpu->tpc_cus && !gpu->dispatcher.tenancy &&
-           hd_min(config->gpu_block_cycles, config->cluster_cancel_latency) >= config->icnt_latency;
+    bool is_long = hd_count_bits(gpu->running) == 1 && !gpu->fabric.senders && !gpu->tpc_cus &&
+                   !gpu->dispatcher.tenancy &&
+                   hd_min(config->gpu_block_cycles, config->cluster_cancel_latency) >= config->icnt_latency;
+    return is_long ? HD_LONGEST_STRIDE : HD_SHORTEST_STRIDE;
 }
 
 typedef struct {
     hd_gpu *gpu;
     hd_workers *workers;
     hd_cycle earliest; /* of any message or event that the phases have left */
+    hd_cycle serial_earliest; /* and of those that the serial stage's last phase has */
 } strides;
 
 /* Tells the components of one kind that they have been sent messages. */
@@ -40,6 +43,7 @@ static hd_window_output *run_phase(strides *run, unsigned part, hd_cycle end)
     announce(&gpu->components[HD_SLICES], &output->outbox.to_slices);
     announce(&gpu->components[HD_CUS], &output->outbox.to_cus);
     hd_set_unite(&gpu->senders, &output->outbox.from_cus);
+    hd_set_unite(&gpu->translating, &output->outbox.to_tlbs);
     hd_set_unite(&gpu->needs_host, &output->outbox.needs_host);
     run->earliest = hd_min(run->earliest, output->outbox.earliest);
     return output;
@@ -51,8 +55,10 @@ static bool step_serial_stage(strides *run, hd_cycle *now)
 {
     if (run->gpu->dispatcher.done)
         return false;
-    run_phase(run, HD_SERIAL_PART, *now += run->gpu->host.window);
+    *now += run->gpu->host.window;
+    run->serial_earliest = run_phase(run, HD_SERIAL_PART, *now)->outbox.earliest;
     hd_set_clear(&run->gpu->senders);
+    hd_set_clear(&run->gpu->translating);
     return !run->gpu->dispatcher.done;
 }
 
@@ -74,32 +80,33 @@ static uint32_t windows_after_fault(const hd_gpu *gpu, hd_cycle end)
 {
     hd_cycle first = end - 1;
     HD_FOR_EACH_MEMBER (cu, &gpu->needs_host, 0, gpu->config->gpu_cus)
-        first = hd_min(first, hd_cu_last_cycle(gpu->cus[cu]));
+        first = hd_min(first, hd_cu_stop_cycle(gpu->cus[cu]));
     return (end - 1 - first) / gpu->host.window;
 }
 
 hd_cycle hd_gpu_stride(hd_gpu *gpu, hd_workers *workers, hd_cycle start, uint32_t most_windows,
                        uint32_t *after_fault)
 {
-    strides run = {gpu, workers, HD_NEVER};
+    strides run = {gpu, workers, HD_NEVER, HD_NEVER};
     hd_cycle window = gpu->host.window, now = start;
-    for (uint32_t left = most_windows / HD_STRIDE_WINDOWS; left && step_serial_stage(&run, &now);
-         left--) {
-        run.earliest = gpu->threads[0].outputs[0].outbox.earliest;
-        step_all(&run, HD_SLICES, now + window);
-        step_all(&run, HD_CUS, now + 2 * window);
-        step_serial_stage(&run, &now);
-        if (!step_serial_stage(&run, &now) || !hd_set_empty(&gpu->needs_host) ||
-            run.earliest >= now + window)
-            break;
+    for (uint32_t left = most_windows; left >= HD_SHORTEST_STRIDE && step_serial_stage(&run, &now);) {
+        uint32_t windows = hd_min(stride_windows(gpu), left);
+        hd_cycle end = now + (windows - 1) * window;
+        run.earliest = run.serial_earliest;
+        step_all(&run, HD_SLICES, end - window);
+        step_all(&run, HD_CUS, end);
+        while (now < end && step_serial_stage(&run, &now))
+            continue;
+        bool goes_on = hd_set_empty(&gpu->needs_host) && run.earliest < now + window;
+        left = goes_on ? left - windows : 0;
     }
     /* `earliest` also covers messages that have been dealt with since, so it may be too soon. That
-     * would move the clock of an idle GPU, so the components are then asked afresh. */
-    if (gpu->dispatcher.done && hd_set_empty(&gpu->needs_host)) {
-        run.earliest = HD_NEVER;
-        step_all(&run, HD_CUS, now);
-    }
+     * would move the clock of an idle GPU, so at a kernel's end the components are asked afresh. */
+    if (gpu->dispatcher.done)
+        run.earliest = run.serial_earliest;
     step_all(&run, HD_SLICES, now);
+    if (gpu->dispatcher.done)
+        step_all(&run, HD_CUS, now);
     hd_workers_end_phases(workers, (now - start) / window);
     gpu->next = hd_max(run.earliest, now);
     *after_fault = windows_after_fault(gpu, now);

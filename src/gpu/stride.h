@@ -1,4 +1,4 @@
-/* stride.h: how a few threads step each CU through three windows at once.
+/* stride.h: how a few threads step each CU through two or three windows at once.
  *
  * A request takes L cycles to the crossbar, L more to its slice and L back, so nothing that a CU
  * does can come back to it within 3 L. Stepping the stages in the order of that journey gives the
@@ -9,10 +9,7 @@
 
 #include "gpu/gpu.h"
 
-enum { HD_STRIDE_WINDOWS = 3, HD_MOST_STRIDING_THREADS = 4 };
-
-/* Whether the GPU can take a stride, given that its windows could overlap. */
-bool hd_can_stride(const hd_gpu *gpu);
+enum { HD_SHORTEST_STRIDE = 2, HD_LONGEST_STRIDE = 3, HD_MOST_STRIDING_THREADS = 4 };
 
 /* Takes strides from the boundary `start`, through at most `most_windows`, with the threads that
  * the workers have planned. Returns the boundary reached. It stops, and sets *after_fault, as

@@ -343,12 +343,12 @@ static bool has_peer_traffic(hd_gpu *gpu)
     return false;
 }
 
-/* A prefetcher sends from slice to slice. A plug-in's invalid choice, or a placement policy's long
+/* A prefetcher sends from slice to slice, and with a perfect L1 the CUs reach memory. A plug-in's invalid choice, or a placement policy's long
  * wait, ends the run at the next boundary. */
 static bool can_overlap(hd_gpu *gpu)
 {
     const hd_config *config = gpu->config;
-    return gpu->host.window == config->icnt_latency && !config->l2_prefetcher &&
+    return gpu->host.window == config->icnt_latency && !config->l2_prefetcher && config->memory_perfect != HD_PERFECT_L1 &&
            !config->plugins.count && !gpu->dispatcher.placement && !gpu->dispatcher.done &&
            !has_peer_traffic(gpu);
 }
@@ -358,14 +358,12 @@ hd_cycle hd_gpu_advance_freely(hd_gpu *gpu, hd_workers *workers, hd_cycle end, h
 {
     uint32_t most = hd_min((horizon - end) / gpu->host.window + 1, HD_LONGEST_STRETCH);
     *after_fault = 0;
-    bool strides = most >= HD_STRIDE_WINDOWS && hd_can_stride(gpu);
-    if (most == 1 || (!strides && !workers->pool) ||
-        hd_gpu_next_event(gpu) + gpu->host.window < end || !can_overlap(gpu)) {
+    if (most == 1 || hd_gpu_next_event(gpu) + gpu->host.window < end || !can_overlap(gpu)) {
         hd_gpu_advance(gpu, workers, end);
         return end;
     }
     plan_stretch(gpu, workers, end, most);
-    if (strides && workers->threads <= HD_MOST_STRIDING_THREADS)
+    if (workers->threads <= HD_MOST_STRIDING_THREADS)
         return hd_gpu_stride(gpu, workers, end - gpu->host.window, most, after_fault);
     uint32_t last = hd_workers_run(workers, most) - 1;
     *after_fault = hd_set_empty(&gpu->needs_host) ? 0 : 1;

@@ -38,7 +38,7 @@ hd_cu *hd_cu_create(uint32_t index, hd_cu_context context, hd_arena *arena)
     cu->peers = context.cus;
     cu->detailed = hd_is_detailed(context.config);
     cu->page_shift = hd_page_shift(context.config);
-    cu->next = cu->next_event = cu->next_alarm = HD_NEVER;
+    cu->next = cu->next_event = cu->next_alarm = cu->stopped = HD_NEVER;
     for (hd_alarm alarm = 0; alarm < HD_ALARM_COUNT; alarm++)
         cu->alarms[alarm] = HD_NEVER;
     hd_issue_init(cu, context.policies, context.simd);
@@ -100,9 +100,9 @@ const hd_fault *hd_cu_fault(const hd_cu *cu)
     return cu->effects.fault.status ? &cu->effects.fault : NULL;
 }
 
-hd_cycle hd_cu_last_cycle(const hd_cu *cu)
+hd_cycle hd_cu_stop_cycle(const hd_cu *cu)
 {
-    return cu->now;
+    return cu->stopped;
 }
 
 hd_strays *hd_cu_strays(hd_cu *cu)

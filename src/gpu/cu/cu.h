@@ -107,9 +107,8 @@ void hd_cu_finalize_stats(hd_cu *cu, hd_cycle now);
 
 /* Returns the CU's fault, or NULL if it has none. A CU that has faulted does nothing more. */
 const hd_fault *hd_cu_fault(const hd_cu *cu);
-/* Returns the last cycle that a plain CU has simulated, which after a fault is that of the fault.
- */
-hd_cycle hd_cu_last_cycle(const hd_cu *cu);
+/* Returns the cycle in which a CU that has faulted stopped. */
+hd_cycle hd_cu_stop_cycle(const hd_cu *cu);
 
 /* Returns the record of the out-of-bounds accesses that the CU has tolerated. The caller zeroes the
  * record after reading it. */

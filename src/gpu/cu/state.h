@@ -91,6 +91,7 @@ struct hd_cu {
     hd_cu *const *peers; /* all CUs, by index */
     unsigned page_shift; /* log2 of the lines in a page */
     hd_effects effects;  /* faults, strays, and progress since the last deadlock check */
+    hd_cycle stopped;    /* by a fault; HD_NEVER without one */
     hd_cycle alarms[HD_ALARM_COUNT];
     uint64_t timed_sleepers; /* the waves for which HD_ALARM_SLEEPERS is set */
     uint32_t async_work; /* copies, products and requests in flight; with any, it is not stuck */
@@ -122,9 +123,11 @@ static inline uint64_t *hd_counters_of(hd_cu *cu, const hd_block *block)
  * dispatcher and returns true. */
 static inline bool hd_cu_report_fault(hd_cu *cu)
 {
-    if (HD_UNLIKELY(cu->effects.fault.status))
-        hd_set_add(&cu->outbox->needs_host, cu->index);
-    return cu->effects.fault.status != HD_OK;
+    if (HD_LIKELY(!cu->effects.fault.status))
+        return false;
+    cu->stopped = hd_min(cu->stopped, cu->now);
+    hd_set_add(&cu->outbox->needs_host, cu->index);
+    return true;
 }
 
 void hd_cu_out_of_memory(hd_cu *cu);
