@@ -106,7 +106,7 @@ typedef struct {
     char *literals;
     hd_uniform_row *uniform_rows;
     uint32_t uniform_row_count, uniform_bytes;
-    uint32_t class_start[HD_CLASS_COUNT]; /* where each class of registers is in a frame */
+    uint32_t class_start[HD_CLASS_COUNT];  /* where each class of registers is in a frame */
     uint32_t frame_bytes, temporary_bytes; /* of one warp */
     uint32_t frame_part_bytes; /* bytes per bit of frame_ahead; at least frame_bytes / 64 */
     bool reads_constants;

@@ -96,8 +96,8 @@ struct hd_lane_build {
                  uint32_t lanes);
     void (*store)(const hd_elements *from, uint8_t *memory, const hd_address_vector *vector,
                   uint32_t lanes);
-    /* Does a whole warp's load of words from shared memory, if all lie in the HD_LINE_BYTES from the
-     * first lane's. Otherwise it loads nothing, and returns false. */
+    /* Does a whole warp's load of words from shared memory, if all lie in the HD_LINE_BYTES from
+     * the first lane's. Otherwise it loads nothing, and returns false. */
     bool (*try_load_near)(const hd_step *step, const hd_banks *banks, const hd_block *block);
 
     /* Loads or stores local memory, in which each word of a warp is a row, `pitch` bytes apart. */

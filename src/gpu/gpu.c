@@ -48,14 +48,9 @@ bool hd_gpu_tap(hd_gpu *gpu, const hd_observer_policy *policy, hd_policy_owner *
 static bool make_components(hd_gpu *gpu, const hd_device_memory *memory)
 {
     const hd_config *config = gpu->config;
-    hd_cu_context context = {config,
-                             gpu->host.simd,
-                             &gpu->fabric,
-                             &memory->allocations,
-                             &memory->textures,
-                             gpu->kernels,
-                             gpu->cus,
-                             &gpu->policies};
+    hd_cu_context context = {
+        config,       gpu->host.simd, &gpu->fabric,  &memory->allocations, &memory->textures,
+        gpu->kernels, gpu->cus,       &gpu->policies};
     gpu->tpc_cus = hd_tpc_cus(config);
     for (uint32_t i = 0; i < config->gpu_cus; i++) {
         gpu->cus[i] = hd_cu_create(i, context, &gpu->arena);

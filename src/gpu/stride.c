@@ -3,23 +3,24 @@
 _Static_assert((int)HD_LONGEST_STRIDE <= (int)HD_BATCH_BUFFERS, "the slices lag that far");
 _Static_assert(HD_LONGEST_STRIDE - 1 <= HD_WINDOWS_AFTER_FAULT, "a fault cannot be foreseen");
 
-/* Two windows are always safe. In a stride of three the kernel may end in the second window, and the
- * CUs have then gone too far. That does no harm if they are all idle by then, so it must be the only
- * kernel, and no hook or fetch unit may have prefetches under way. The dispatcher must also answer
- * as slowly as a slice, and the shared TLBs of detailed CUs may not. */
+/* Two windows are always safe. In a stride of three the kernel may end in the second window, and
+ * the CUs have then gone too far. That does no harm if they are all idle by then, so it must be the
+ * only kernel, and no hook or fetch unit may have prefetches under way. The dispatcher must also
+ * answer as slowly as a slice, and the shared TLBs of detailed CUs may not. */
 static uint32_t stride_windows(const hd_gpu *gpu)
 {
     const hd_config *config = gpu->config;
-    bool is_long = hd_count_bits(gpu->running) == 1 && !gpu->fabric.senders && !gpu->tpc_cus &&
-                   !gpu->dispatcher.tenancy &&
-                   hd_min(config->gpu_block_cycles, config->cluster_cancel_latency) >= config->icnt_latency;
+    bool is_long =
+        hd_count_bits(gpu->running) == 1 && !gpu->fabric.senders && !gpu->tpc_cus &&
+        !gpu->dispatcher.tenancy &&
+        hd_min(config->gpu_block_cycles, config->cluster_cancel_latency) >= config->icnt_latency;
     return is_long ? HD_LONGEST_STRIDE : HD_SHORTEST_STRIDE;
 }
 
 typedef struct {
     hd_gpu *gpu;
     hd_workers *workers;
-    hd_cycle earliest; /* of any message or event that the phases have left */
+    hd_cycle earliest;        /* of any message or event that the phases have left */
     hd_cycle serial_earliest; /* and of those that the serial stage's last phase has */
 } strides;
 
@@ -89,7 +90,8 @@ hd_cycle hd_gpu_stride(hd_gpu *gpu, hd_workers *workers, hd_cycle start, uint32_
 {
     strides run = {gpu, workers, HD_NEVER, HD_NEVER};
     hd_cycle window = gpu->host.window, now = start;
-    for (uint32_t left = most_windows; left >= HD_SHORTEST_STRIDE && step_serial_stage(&run, &now);) {
+    for (uint32_t left = most_windows;
+         left >= HD_SHORTEST_STRIDE && step_serial_stage(&run, &now);) {
         uint32_t windows = hd_min(stride_windows(gpu), left);
         hd_cycle end = now + (windows - 1) * window;
         run.earliest = run.serial_earliest;

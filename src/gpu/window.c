@@ -343,14 +343,14 @@ static bool has_peer_traffic(hd_gpu *gpu)
     return false;
 }
 
-/* A prefetcher sends from slice to slice, and with a perfect L1 the CUs reach memory. A plug-in's invalid choice, or a placement policy's long
- * wait, ends the run at the next boundary. */
+/* A prefetcher sends from slice to slice, and with a perfect L1 the CUs reach memory. A plug-in's
+ * invalid choice, or a placement policy's long wait, ends the run at the next boundary. */
 static bool can_overlap(hd_gpu *gpu)
 {
     const hd_config *config = gpu->config;
-    return gpu->host.window == config->icnt_latency && !config->l2_prefetcher && config->memory_perfect != HD_PERFECT_L1 &&
-           !config->plugins.count && !gpu->dispatcher.placement && !gpu->dispatcher.done &&
-           !has_peer_traffic(gpu);
+    return gpu->host.window == config->icnt_latency && !config->l2_prefetcher &&
+           config->memory_perfect != HD_PERFECT_L1 && !config->plugins.count &&
+           !gpu->dispatcher.placement && !gpu->dispatcher.done && !has_peer_traffic(gpu);
 }
 
 hd_cycle hd_gpu_advance_freely(hd_gpu *gpu, hd_workers *workers, hd_cycle end, hd_cycle horizon,

@@ -187,14 +187,14 @@ typedef struct {
 
     uint32_t registers[HD_CLASS_COUNT];
     uint32_t temporaries[HD_CLASS_COUNT]; /* see hd_operand */
-    bool reads_unwritten;        /* some path reads a register before writing it */
-    uint32_t hardware_registers; /* an estimate of what ptxas would use, at most 255 */
-    uint8_t register_limit;      /* the most that PTX directives and ptxas's options allow */
-    uint8_t fixed_registers;     /* that limit, if they name it or the blocks on a CU; else 0 */
-    uint16_t launch_registers;   /* what each thread starts with, if it runs setmaxnreg; else 0 */
-    uint8_t barriers;            /* the highest barrier number that the kernel may use, plus one */
-    bool default_load_ca;        /* it was compiled with -dlcm=ca */
-    uint32_t ignored;            /* a bit for each hd_ignored_request */
+    bool reads_unwritten;                 /* some path reads a register before writing it */
+    uint32_t hardware_registers;          /* an estimate of what ptxas would use, at most 255 */
+    uint8_t register_limit;    /* the most that PTX directives and ptxas's options allow */
+    uint8_t fixed_registers;   /* that limit, if they name it or the blocks on a CU; else 0 */
+    uint16_t launch_registers; /* what each thread starts with, if it runs setmaxnreg; else 0 */
+    uint8_t barriers;          /* the highest barrier number that the kernel may use, plus one */
+    bool default_load_ca;      /* it was compiled with -dlcm=ca */
+    uint32_t ignored;          /* a bit for each hd_ignored_request */
 
     uint32_t param_bytes;
     uint32_t shared_bytes;        /* static; dynamic shared memory starts here, suitably aligned */

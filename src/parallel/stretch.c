@@ -58,7 +58,8 @@ bool hd_queue_take(hd_queue *queue, uint64_t lap, uint32_t reserve, uint32_t *fi
 static bool is_held_up(const hd_workers *workers, uint32_t thread, hd_frontier seen)
 {
     const hd_queue *queue = &workers->each[thread].queues[HD_UNSHARDED];
-    return steps_kind(workers, HD_UNSHARDED) && untaken(queue, workers->first_laps[HD_UNSHARDED] + seen.window,
+    return steps_kind(workers, HD_UNSHARDED) &&
+           untaken(queue, workers->first_laps[HD_UNSHARDED] + seen.window,
                    atomic_load_explicit(&queue->taken, memory_order_relaxed));
 }
 
@@ -232,7 +233,8 @@ static bool step_queues(hd_workers *workers, uint32_t thread, uint32_t other, hd
     hd_visit visits[HD_MOST_VISITS];
     bool found = false;
     for (uint32_t i = 0, count = hd_plan_visits(seen, visits); i < count; i++) {
-        if (steps_kind(workers, visits[i].kind) && (visits[i].kind == HD_UNSHARDED || hd_max(thread, other) < workers->shards))
+        if (steps_kind(workers, visits[i].kind) &&
+            (visits[i].kind == HD_UNSHARDED || hd_max(thread, other) < workers->shards))
             found |= step_queue(workers, thread, &workers->each[other].queues[visits[i].kind],
                                 visits[i]);
     }

@@ -82,12 +82,12 @@ struct hd_workers {
     _Alignas(HD_HOST_LINE) hd_thread_pool *pool; /* NULL unless the leader is its thread 0 */
     uint32_t size, most_threads;                 /* the threads now, and the upper limit */
     uint64_t began_ns, spent_ns; /* in the planned stretch or phases; 0 if they are not timed */
-    uint32_t active_components;                  /* at the start of this stretch */
-    uint32_t serial_windows; /* how many windows the serial stage has done in this stretch */
-    uint32_t stepped;        /* the components that had work in the last window to be tallied */
-    int32_t until_timing;    /* windows until a stretch is timed */
-    bool learning;           /* this stretch's times go into `costs` */
-    uint32_t numa_threads;   /* the thread count at the last NUMA placement */
+    uint32_t active_components;  /* at the start of this stretch */
+    uint32_t serial_windows;     /* how many windows the serial stage has done in this stretch */
+    uint32_t stepped;            /* the components that had work in the last window to be tallied */
+    int32_t until_timing;        /* windows until a stretch is timed */
+    bool learning;               /* this stretch's times go into `costs` */
+    uint32_t numa_threads;       /* the thread count at the last NUMA placement */
     uint32_t timings_per_partition;
     uint32_t timed_windows, timed_components; /* windows in `costs`, and their active components */
     uint64_t component_ns; /* what an active component has lately cost in a window */

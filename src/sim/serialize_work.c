@@ -48,7 +48,8 @@ static void serialize_kernel(hd_archive *archive, hd_module *module, size_t inde
         return;
     HD_SERIALIZE(archive, kernel, HD_SKIP(kernel->sim), HD_SKIP(kernel->module),
                  HD_SKIP(kernel->name), HD_SKIP(kernel->program), HD_SKIP(kernel->arena),
-                 HD_SKIP(kernel->code), HD_SKIP(kernel->timed), HD_SKIP(kernel->untimed_code), HD_SKIP(kernel->untimed));
+                 HD_SKIP(kernel->code), HD_SKIP(kernel->timed), HD_SKIP(kernel->untimed_code),
+                 HD_SKIP(kernel->untimed));
     if (hd_serialize_number(archive, kernel->untimed.ops != NULL) &&
         hd_archive_made(archive, hd_fast_forward_prepare(sim, kernel)))
         hd_serialize_code(archive, &kernel->untimed_code);

@@ -44,8 +44,9 @@ static HD_ALWAYS_INLINE void hd_permute_lanes(uint32_t *to, const uint32_t *valu
         __m256i index = _mm256_loadu_si256((const __m256i *)(from + lane));
         __m256 odd = _mm256_castsi256_ps(_mm256_slli_epi32(index, 28)), halves[2];
         for (size_t half = 0; half < 2; half++)
-            halves[half] = _mm256_blendv_ps(_mm256_permutevar8x32_ps(parts[2 * half], index),
-                                            _mm256_permutevar8x32_ps(parts[2 * half + 1], index), odd);
+            halves[half] =
+                _mm256_blendv_ps(_mm256_permutevar8x32_ps(parts[2 * half], index),
+                                 _mm256_permutevar8x32_ps(parts[2 * half + 1], index), odd);
         __m256 upper = _mm256_castsi256_ps(_mm256_slli_epi32(index, 27));
         _mm256_storeu_ps((float *)to + lane, _mm256_blendv_ps(halves[0], halves[1], upper));
     }

@@ -8,7 +8,8 @@
 
 enum { MOST_LANE_OPERANDS = 5 };
 
-static const hd_operand exec_mask = {.kind = HD_OPERAND_SCALAR, .class = HD_CLASS_PRED, .index = HD_AMD_EXEC};
+static const hd_operand exec_mask = {
+    .kind = HD_OPERAND_SCALAR, .class = HD_CLASS_PRED, .index = HD_AMD_EXEC};
 
 static void check_memory(hd_amd_builder *b, bool had_memory)
 {
@@ -74,7 +75,8 @@ hd_operand hd_amd_literal(hd_amd_builder *b, hd_class class, uint64_t bits)
 hd_operand hd_amd_uniform(hd_amd_builder *b, hd_uniform_kind kind, uint32_t at)
 {
     check_memory(b, HD_ARRAY_PUSH(&b->uniforms, (hd_uniform){kind, HD_TYPE_U32, at}));
-    return (hd_operand){.kind = HD_OPERAND_UNIFORM, .class = HD_CLASS_WORD, .index = b->uniforms.count - 1};
+    return (hd_operand){
+        .kind = HD_OPERAND_UNIFORM, .class = HD_CLASS_WORD, .index = b->uniforms.count - 1};
 }
 
 hd_operand hd_amd_temporary(hd_amd_builder *b, hd_class class)

@@ -15,7 +15,8 @@ void hd_lowering_fail(hd_lowering *l, hd_status status, const char *format, ...)
 
 hd_operand hd_ir_register(hd_ir_function *f, hd_class class)
 {
-    return (hd_operand){.kind = HD_OPERAND_REGISTER, .class = (uint8_t) class, .index = f->register_count++};
+    return (hd_operand){
+        .kind = HD_OPERAND_REGISTER, .class = (uint8_t) class, .index = f->register_count++};
 }
 
 hd_operand hd_ir_literal(hd_lowering *l, hd_class class, uint64_t bits)
@@ -23,7 +24,9 @@ hd_operand hd_ir_literal(hd_lowering *l, hd_class class, uint64_t bits)
     if (class != HD_CLASS_DOUBLE)
         bits = class == HD_CLASS_PRED ? bits != 0 : (uint32_t)bits;
     HD_PUSH(&l->lasting, &l->literals, bits);
-    return (hd_operand){.kind = HD_OPERAND_LITERAL, .class = (uint8_t) class, .index = (uint32_t)l->literals.count - 1};
+    return (hd_operand){.kind = HD_OPERAND_LITERAL,
+                        .class = (uint8_t) class,
+                        .index = (uint32_t)l->literals.count - 1};
 }
 
 bool hd_ir_is_literal(const hd_lowering *l, hd_operand operand, uint64_t *bits)
@@ -37,7 +40,9 @@ bool hd_ir_is_literal(const hd_lowering *l, hd_operand operand, uint64_t *bits)
 hd_operand hd_ir_uniform(hd_lowering *l, hd_uniform_kind kind, hd_type type, uint32_t at)
 {
     HD_PUSH(&l->lasting, &l->uniforms, (hd_uniform){(uint8_t)kind, (uint8_t)type, at});
-    return (hd_operand){.kind = HD_OPERAND_UNIFORM, .class = hd_type_table[type].bytes == 8 ? HD_CLASS_DOUBLE : HD_CLASS_WORD, .index = (uint32_t)l->uniforms.count - 1};
+    return (hd_operand){.kind = HD_OPERAND_UNIFORM,
+                        .class = hd_type_table[type].bytes == 8 ? HD_CLASS_DOUBLE : HD_CLASS_WORD,
+                        .index = (uint32_t)l->uniforms.count - 1};
 }
 
 bool hd_ir_is_known(const hd_lowering *l, hd_operand operand, uint32_t rank, uint64_t *bits)

@@ -68,7 +68,9 @@ static hd_operand final_operand(assembler *a, hd_operand operand)
     else if (operand.kind == HD_OPERAND_UNIFORM)
         operand.index = uniform_index(a, a->lowering->uniforms.items[operand.index]);
     else if (operand.kind == HD_OPERAND_FIXED)
-        operand = (hd_operand){.kind = HD_OPERAND_REGISTER, .class = HD_CLASS_WORD, .index = fixed_index(a, operand.index)};
+        operand = (hd_operand){.kind = HD_OPERAND_REGISTER,
+                               .class = HD_CLASS_WORD,
+                               .index = fixed_index(a, operand.index)};
     return operand;
 }
 

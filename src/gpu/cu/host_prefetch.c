@@ -55,7 +55,8 @@ static void host_prefetch_registers(const hd_cu_wave *wave, uint64_t share)
         return;
     hd_host_prefetch(hd_block_of(wave), HD_TWO_HOST_LINES);
     if (wave->wave.used_joins) { /* its joins follow its splits */
-        hd_host_prefetch((const char *)wave + HD_CU_WAVE_HOT_BYTES, HD_CU_WAVE_BYTES - HD_CU_WAVE_HOT_BYTES);
+        hd_host_prefetch((const char *)wave + HD_CU_WAVE_HOT_BYTES,
+                         HD_CU_WAVE_BYTES - HD_CU_WAVE_HOT_BYTES);
         hd_host_prefetch(wave->wave.splits + (size_t)wave->wave.warps * HD_WARP_LANES, 1);
     }
     hd_host_prefetch(&wave->issue_steps[pc], HD_TWO_HOST_LINES);
@@ -160,7 +161,7 @@ void hd_cu_collect_and_prefetch(hd_cu *cu, unsigned stage, hd_cycle end, bool ha
     switch (stage) {
     case 0:
         hd_host_prefetch(&cu->issue.timetable, offsetof(hd_cu, lsu) + HD_LSU_HOT_BYTES -
-                                                    offsetof(hd_cu, issue.timetable));
+                                                   offsetof(hd_cu, issue.timetable));
         break;
     case 1:
         host_prefetch_inbox(cu, has_inbox);

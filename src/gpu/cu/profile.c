@@ -23,7 +23,8 @@ void hd_cu_profile_release(hd_cu_profile *profile)
 void hd_cu_issue_profiled(hd_cu *cu, unsigned slot, unsigned pipe)
 {
     const hd_cu_wave *wave = cu->waves[slot];
-    hd_op_tally *own = hd_tally_issue(cu, wave, &wave->ops[wave->next->pc], cu->issue.pipe_free[pipe]);
+    hd_op_tally *own =
+        hd_tally_issue(cu, wave, &wave->ops[wave->next->pc], cu->issue.pipe_free[pipe]);
     hd_tally_counters(own, wave->counters, -1);
     hd_issue_unprofiled(cu, slot, pipe, cu->now);
     hd_tally_counters(own, wave->counters, 1);

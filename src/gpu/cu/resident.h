@@ -19,7 +19,7 @@ typedef struct {
     const hd_timed_op *ops;
     hd_split *next;      /* the split that can issue soonest */
     hd_ready_time ready; /* when `next` can issue */
-    hd_cycle slots_end; /* the cycle after the last issue slot that it took */
+    hd_cycle slots_end;  /* the cycle after the last issue slot that it took */
     uint64_t *counters;
     uint32_t loads;    /* loads in flight, plus any queued memory instructions */
     uint32_t watch_pc; /* on reaching this pc, the wave must be rescheduled in full */
@@ -79,9 +79,9 @@ typedef struct {
     /* By pc: how many more times the op has issued than the one before it. Counting a run of
      * consecutive ops thus costs two additions. All zero between kernels. */
     hd_slot_buffer issue_steps;
-    hd_slot_buffer code_lines; /* the instruction cache's */
+    hd_slot_buffer code_lines;  /* the instruction cache's */
     hd_slot_buffer temporaries; /* the bank that its waves share, for each of their warps */
-    hd_op_activity *activity;  /* NULL with power off */
+    hd_op_activity *activity;   /* NULL with power off */
 } hd_kernel_state;
 
 /* Returns the cycles before `now` of the kernel's waves that have not exited. */

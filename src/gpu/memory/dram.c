@@ -72,7 +72,8 @@ static HD_NOINLINE void open_after_refresh(const hd_config *config, hd_dram_bank
 }
 
 /* Makes the entry its bank's first, and opens its row. Returns true on a row hit. */
-static HD_ALWAYS_INLINE bool promote(const hd_dram *dram, hd_dram_bank *bank, uint16_t index, hd_cycle now)
+static HD_ALWAYS_INLINE bool promote(const hd_dram *dram, hd_dram_bank *bank, uint16_t index,
+                                     hd_cycle now)
 {
     const hd_dram_entry *entry = &dram->entries[index];
     bank->first = index;

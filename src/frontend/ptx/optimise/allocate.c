@@ -81,8 +81,7 @@ static uint32_t *assign(hd_ir_function *f, const interval *intervals, const uint
     for (uint32_t time = 0; time < times; time++) {
         for (hd_span s = hd_list(&starting, time); s.at < s.end; s.at++) {
             hd_indices *spare = &unused[classes[*s.at]];
-            numbers[*s.at] =
-                spare->count ? spare->items[--spare->count] : counts[classes[*s.at]]++;
+            numbers[*s.at] = spare->count ? spare->items[--spare->count] : counts[classes[*s.at]]++;
         }
         for (hd_span s = hd_list(&ending, time); s.at < s.end; s.at++)
             HD_PUSH(scratch, &unused[classes[*s.at]], numbers[*s.at]);

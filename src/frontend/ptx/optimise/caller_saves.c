@@ -60,7 +60,10 @@ static uint32_t each_slot(writer *w, const hd_liveness *live,
         for (uint32_t i = 0; i < live->count; i++) {
             if (live->classes[live->members[i]] != class)
                 continue;
-            transfer(w, (hd_operand){.kind = HD_OPERAND_REGISTER, .class = class, .index = live->members[i]}, bytes);
+            transfer(w,
+                     (hd_operand){
+                         .kind = HD_OPERAND_REGISTER, .class = class, .index = live->members[i]},
+                     bytes);
             bytes += class == HD_CLASS_DOUBLE ? 8 : 4;
         }
     }

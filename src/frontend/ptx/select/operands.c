@@ -21,7 +21,9 @@ const hd_ptx_operand *hd_written(hd_builder *b, uint32_t index)
 
 hd_operand hd_body_register(const hd_builder *b, uint32_t index)
 {
-    return (hd_operand){.kind = HD_OPERAND_REGISTER, .class = (uint8_t)hd_class_of(b->body->registers[index]), .index = b->first_register + index};
+    return (hd_operand){.kind = HD_OPERAND_REGISTER,
+                        .class = (uint8_t)hd_class_of(b->body->registers[index]),
+                        .index = b->first_register + index};
 }
 
 /* Symbols */

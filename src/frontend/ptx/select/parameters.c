@@ -4,7 +4,8 @@
 
 static hd_operand word_register(const hd_builder *b, uint32_t variable, uint32_t word)
 {
-    return (hd_operand){.kind = HD_OPERAND_REGISTER, .class = HD_CLASS_WORD, .index = b->homes[variable].at + word};
+    return (hd_operand){
+        .kind = HD_OPERAND_REGISTER, .class = HD_CLASS_WORD, .index = b->homes[variable].at + word};
 }
 
 static const hd_mods one_word = {.type = HD_TYPE_U32, .count = 1};

@@ -77,8 +77,11 @@ void hd_cluster_access(hd_cu *cu, hd_cu_wave *wave, hd_remote_access *access)
         packet.wave = wave->wave.slot;
         packet.warp = part->warp;
         if (packet.has_results)
-            hd_lsu_begin_results(&(hd_access){
-                .wave = wave, .op = part->op, .pc = part->pc, .lanes = request->lanes, .warp = part->warp});
+            hd_lsu_begin_results(&(hd_access){.wave = wave,
+                                              .op = part->op,
+                                              .pc = part->pc,
+                                              .lanes = request->lanes,
+                                              .warp = part->warp});
         send_from_lsu(cu, &packet,
                       request->kind == HD_REMOTE_LOAD ? LOAD_HEADER_BYTES
                                                       : STORE_HEADER_BYTES + request->bytes);
@@ -162,7 +165,9 @@ static void land(hd_cu *cu, const hd_peer_packet *packet)
     hd_cycle ready = cu->now + cu->config->shared_latency;
     hd_remote_land(reply, &part);
     hd_lsu_end_results(
-        cu, &(hd_access){.wave = wave, .op = part.op, .pc = part.pc, .lanes = part.lanes, .warp = part.warp},
+        cu,
+        &(hd_access){
+            .wave = wave, .op = part.op, .pc = part.pc, .lanes = part.lanes, .warp = part.warp},
         cu->now);
     hd_results_at(cu, wave, part.op, hd_wave_lanes(part.lanes, part.warp),
                   hd_ready_at(ready, HD_STALL_CLUSTER));

@@ -31,7 +31,8 @@ static void note_results(hd_cu *cu, const hd_cu_wave *wave, uint32_t pc)
     }
 }
 
-/* Returns the entry that the op waited longest for, of those with that stall reason, or UINT32_MAX. */
+/* Returns the entry that the op waited longest for, of those with that stall reason, or UINT32_MAX.
+ */
 static uint32_t latest_entry(const hd_cu_wave *wave, const hd_timed_op *op, hd_counter reason)
 {
     hd_ready_time latest = hd_ready_at(wave->slots_end, 0);
@@ -86,8 +87,7 @@ static hd_pipe_history *history_of(const hd_cu *cu, const hd_op *op)
 
 /* The op that held the pipe half-way through the wave's wait, or else the waiting one. Over many
  * waits, each op is thus charged in proportion to the time for which it kept others out. */
-uint32_t hd_holder_of_pipe(const hd_cu *cu, const hd_cu_wave *wave, uint32_t pc,
-                                           hd_cycle middle)
+uint32_t hd_holder_of_pipe(const hd_cu *cu, const hd_cu_wave *wave, uint32_t pc, hd_cycle middle)
 {
     const hd_pipe_history *history = history_of(cu, &program_of(wave)->ops[pc]);
     if (!history->count)

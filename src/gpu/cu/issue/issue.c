@@ -183,8 +183,8 @@ void hd_cu_end_pure(hd_cu *cu, hd_cu_wave *wave, const hd_timed_op *op)
     split->pc++;
     if (op->weight > 1)
         hd_take_slots(cu, wave, cu->now + op->wave_cycles);
-    hd_scoreboard_write(&wave->board, op->result, split->lanes,
-                        hd_ready_at(cu->now, 0) + op->delay, cu->now);
+    hd_scoreboard_write(&wave->board, op->result, split->lanes, hd_ready_at(cu->now, 0) + op->delay,
+                        cu->now);
     if (!op->is_amd) {
         move_on(cu, wave, split);
         return;
@@ -205,7 +205,8 @@ static HD_ALWAYS_INLINE void end_access(hd_cu *cu, hd_cu_wave *wave, hd_split *s
     }
     hd_split_jump(split, pc);
     split->ready = hd_ready_at(cu->now + 1, HD_STALL_DEPENDENCY);
-    wave->ready = hd_max(hd_scoreboard_inline(wave->board.ready, op + 1), hd_ready_at(wave->slots_end, HD_STALL_DEPENDENCY));
+    wave->ready = hd_max(hd_scoreboard_inline(wave->board.ready, op + 1),
+                         hd_ready_at(wave->slots_end, HD_STALL_DEPENDENCY));
     cu->issue.timetable.places[wave->place].op = op + 1;
     cu->issue.timetable.changed_waves |= hd_bit(wave->place);
 }
@@ -235,7 +236,8 @@ HD_NOINLINE void hd_cu_issue_impure(hd_cu *cu, hd_cu_wave *wave, const hd_timed_
     }
     if (op->uses_lsu) {
         /* Several sub-cores may join the plain pipe's queue in one cycle, which keeps it fair. */
-        hd_issue_open_pipes(cu, cu->now + (cu->detailed && (hd_lsu_has_queues(cu) || cu->config->cu_issue_period)));
+        hd_issue_open_pipes(
+            cu, cu->now + (cu->detailed && (hd_lsu_has_queues(cu) || cu->config->cu_issue_period)));
         /* The next scheduler goes first next time, so that none is starved of the shared pipe. */
         cu->issue.first_scheduler =
             wave->scheduler + 1U < cu->issue.scheduler_count ? wave->scheduler + 1 : 0;

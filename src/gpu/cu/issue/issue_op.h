@@ -135,7 +135,9 @@ static HD_ALWAYS_INLINE bool hd_issue_pure(hd_cu_wave *wave, const hd_timed_op *
         return false;
     hd_ready_time *board = wave->board.ready;
     board[op->result] = hd_ready_at(now, 0) + op->delay;
-    *ready = hd_max(detailed ? hd_scoreboard_all(&wave->board, op + 1) : hd_scoreboard_inline(board, op + 1), hd_ready_at(next, HD_STALL_DEPENDENCY));
+    *ready = hd_max(detailed ? hd_scoreboard_all(&wave->board, op + 1)
+                             : hd_scoreboard_inline(board, op + 1),
+                    hd_ready_at(next, HD_STALL_DEPENDENCY));
     wave->ready = *ready;
     wave->next->pc = pc;
     return true;
@@ -165,8 +167,7 @@ static HD_ALWAYS_INLINE void hd_issue_unprofiled(hd_cu *cu, size_t slot, size_t 
         wave->next->ready = hd_ready_at(now + op->wave_cycles, HD_STALL_DEPENDENCY);
     hd_want_pipe(cu, wave, slot, op + 1);
     if (!(ready & HD_UNKNOWN))
-        wave->bucket =
-            hd_wheel_add(&cu->issue.wheel, hd_bit(slot), now, hd_ready_cycle(ready));
+        wave->bucket = hd_wheel_add(&cu->issue.wheel, hd_bit(slot), now, hd_ready_cycle(ready));
 }
 
 static HD_ALWAYS_INLINE void hd_issue(hd_cu *cu, unsigned slot, unsigned pipe, hd_cycle now)

@@ -11,6 +11,7 @@ static inline void hd_issue_hold_arithmetic(hd_cu *cu, hd_cycle end)
         hd_cycle *free = &cu->issue.pipe_free[hd_first_pipe(units[i])];
         for (uint32_t sub_core = 0; sub_core < cu->config->cu_schedulers; sub_core++)
             free[sub_core] = hd_max(free[sub_core], end);
-        cu->issue.timetable.changed_pipes |= hd_low_bits(cu->config->cu_schedulers) << hd_first_pipe(units[i]);
+        cu->issue.timetable.changed_pipes |= hd_low_bits(cu->config->cu_schedulers)
+                                             << hd_first_pipe(units[i]);
     }
 }

@@ -113,7 +113,8 @@ static inline void hd_scoreboard_write(hd_scoreboard *board, uint32_t entry, hd_
 {
     hd_ready_time earlier = board->ready[entry] & ~HD_UNKNOWN;
     if (board->by_lane)
-        hd_written_lanes(board)[entry] = lanes | (hd_ready_cycle(earlier) > now ? hd_written_lanes(board)[entry] : 0);
+        hd_written_lanes(board)[entry] =
+            lanes | (hd_ready_cycle(earlier) > now ? hd_written_lanes(board)[entry] : 0);
     board->ready[entry] = hd_max(earlier, time) | (board->ready[entry] & HD_UNKNOWN);
 }
 

@@ -44,4 +44,6 @@ typedef struct {
 } hd_issue_unit;
 
 /* The issue unit's pointer members, for the caller to list in HD_SERIALIZE. */
-#define HD_ISSUE_POINTERS(unit) HD_SKIP((unit).coissue), HD_SKIP((unit).choosers), HD_SKIP((unit).plain_loop), HD_DANGLING_POINTER((unit).timetable.places)
+#define HD_ISSUE_POINTERS(unit)                                                    \
+    HD_SKIP((unit).coissue), HD_SKIP((unit).choosers), HD_SKIP((unit).plain_loop), \
+        HD_DANGLING_POINTER((unit).timetable.places)

@@ -30,8 +30,9 @@ static HD_ALWAYS_INLINE void hd_tally_counters(hd_op_tally *own, const uint64_t 
 }
 
 /* Returns the last op that wrote the entry and can cause such a stall, or else `pc`. */
-static HD_ALWAYS_INLINE uint32_t hd_writer_of(const hd_cu_wave *wave, const hd_wave_writers *writers,
-                                              uint32_t entry, hd_counter reason, uint32_t pc)
+static HD_ALWAYS_INLINE uint32_t hd_writer_of(const hd_cu_wave *wave,
+                                              const hd_wave_writers *writers, uint32_t entry,
+                                              hd_counter reason, uint32_t pc)
 {
     if (HD_UNLIKELY(entry >= wave->timed->first_order_entry || entry >= writers->count))
         return pc;
@@ -50,11 +51,15 @@ static HD_ALWAYS_INLINE void hd_tally_wait(const hd_cu *cu, const hd_cu_wave *wa
     uint32_t entry = 0;
 #pragma GCC unroll 4
     for (uint32_t i = HD_INLINE_WAITS; i-- > 0;)
-        entry = __builtin_expect_with_probability(wave->board.ready[op->waits[i]] == wave->ready, 1, 0.5) ? op->waits[i] : entry;
+        entry = __builtin_expect_with_probability(wave->board.ready[op->waits[i]] == wave->ready, 1,
+                                                  0.5)
+                    ? op->waits[i]
+                    : entry;
     bool is_hard = (!entry | wave->board.by_lane | (reason > HD_STALL_MEMORY)) & (waited != 0);
-    uint32_t cause = HD_UNLIKELY(is_hard || op->is_amd)
-                         ? hd_cause_of_wait(cu, wave, pc)
-                         : hd_writer_of(wave, &cu->profile->writers[wave->wave.slot], entry, reason, pc);
+    uint32_t cause =
+        HD_UNLIKELY(is_hard || op->is_amd)
+            ? hd_cause_of_wait(cu, wave, pc)
+            : hd_writer_of(wave, &cu->profile->writers[wave->wave.slot], entry, reason, pc);
     tallies[cause].stalls[reason] += waited;
 }
 
@@ -63,7 +68,8 @@ static HD_ALWAYS_INLINE void hd_tally_op(hd_cu *cu, const hd_cu_wave *wave, cons
                                          const hd_timed_op *op, hd_op_tally *own)
 {
     uint32_t pc = split->pc;
-    unsigned lanes = hd_count_bits(HD_UNLIKELY(op->is_amd) ? hd_amd_exec(&wave->wave) : split->lanes);
+    unsigned lanes =
+        hd_count_bits(HD_UNLIKELY(op->is_amd) ? hd_amd_exec(&wave->wave) : split->lanes);
     hd_activity_issue_one(&cu->profile->activity[wave->kernel], cu->config,
                           &wave->timed->labels[pc], lanes);
     if (HD_LIKELY(own != NULL)) {

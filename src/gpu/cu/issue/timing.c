@@ -276,7 +276,8 @@ bool hd_timed_code_init(hd_timed_code *timed, const hd_program *program, uint64_
         if (!timed_op->results)
             return false;
         if (pc + 1 < program->op_count) {
-            bool is_simple = !timed_op[1].more_count && (!timed_op->pure || is_own || op->weight <= 1);
+            bool is_simple =
+                !timed_op[1].more_count && (!timed_op->pure || is_own || op->weight <= 1);
             timed_op->next_unit = hd_pipe_unit(timed_op[1].pipe);
             timed_op->next_pc = is_simple ? pc + 1 : HD_NO_PC;
         }

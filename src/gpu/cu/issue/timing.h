@@ -57,8 +57,8 @@ typedef struct {
     uint8_t weight;        /* the issue slots that it takes */
     uint8_t wave_cycles;   /* until its wave can issue again: its weight, or in AMD code a period */
     const uint16_t *more_waits;
-    const uint16_t *results; /* the entry of each */
-    bool loads_shared_words; /* and lanes within HD_LINE_BYTES of each other cannot conflict */
+    const uint16_t *results;   /* the entry of each */
+    bool loads_shared_words;   /* and lanes within HD_LINE_BYTES of each other cannot conflict */
     bool uses_lsu, progresses; /* the second: it lies in no wait loop */
     /* The rest is for the plain loop. */
     uint64_t busy; /* a byte for each unit: the cycles for which it takes its scheduler's pipe */

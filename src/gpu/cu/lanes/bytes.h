@@ -47,9 +47,9 @@ static HD_ALWAYS_INLINE hd_bytes hd_repeat_eight(uint64_t bytes)
 
 /* Defines a function of two vectors by its x86 instruction, and by what it gives in byte i. */
 #if defined(HD_INTRINSIC)
-#define HD_BYTEWISE(name, instruction, value)                                             \
-    static HD_ALWAYS_INLINE hd_bytes name(hd_bytes a, hd_bytes b)                         \
-    {                                                                                     \
+#define HD_BYTEWISE(name, instruction, value)                                               \
+    static HD_ALWAYS_INLINE hd_bytes name(hd_bytes a, hd_bytes b)                           \
+    {                                                                                       \
         return (hd_bytes)HD_INTRINSIC(instruction)((hd_native_bytes)a, (hd_native_bytes)b); \
     }
 #else
@@ -65,7 +65,8 @@ static HD_ALWAYS_INLINE hd_bytes hd_repeat_eight(uint64_t bytes)
 
 HD_BYTEWISE(hd_bytes_max, max_epu8, hd_max(a[i], b[i]))
 HD_BYTEWISE(hd_bytes_subtract, subs_epu8, hd_max(a[i], b[i]) - b[i]) /* it stops at 0 */
-/* Each HD_TABLE_BYTES of `a` are a table for the same bytes of `b`. An index from 128 up gives 0. */
+/* Each HD_TABLE_BYTES of `a` are a table for the same bytes of `b`. An index from 128 up gives 0.
+ */
 HD_BYTEWISE(hd_bytes_look_up, shuffle_epi8, b[i] < 128 ? a[b[i] % HD_TABLE_BYTES] : 0)
 
 /* Returns the bytes of `b` where the mask is 255, and those of `a` where it is 0. */

@@ -5,8 +5,8 @@
  * Each cycle's picks depend on the last one's ops, so the host is limited by the length of that
  * chain as much as by its instructions. */
 #include "gpu/cu/alarms.h"
-#include "gpu/cu/lanes/times.h"
 #include "gpu/cu/issue/tallies.h"
+#include "gpu/cu/lanes/times.h"
 
 enum { USUAL_SCHEDULERS = 4 };
 
@@ -28,8 +28,11 @@ static HD_NOINLINE void update_pipes(hd_issue_unit *issue)
     HD_FOR_EACH_BIT (pipe, table->changed_pipes) {
         bool is_own = issue->own_pipes >> pipe & 1;
         size_t scheduler = pipe % HD_MAX_SCHEDULERS;
-        size_t width = HD_MAX_WAVES / (is_own ? issue->scheduler_count : 1), first = scheduler * width;
-        hd_cycle free = hd_max(issue->pipe_free[pipe], issue->slots_free[scheduler + (is_own ? HD_TRUE_SLOTS : HD_FREE_SLOTS)]);
+        size_t width = HD_MAX_WAVES / (is_own ? issue->scheduler_count : 1),
+               first = scheduler * width;
+        hd_cycle free =
+            hd_max(issue->pipe_free[pipe],
+                   issue->slots_free[scheduler + (is_own ? HD_TRUE_SLOTS : HD_FREE_SLOTS)]);
         for (size_t at = first; at < first + width; at += HD_PLACES_PER_TABLE)
             hd_set_place((hd_bytes *)table->pipes, at + hd_pipe_unit(pipe),
                          hd_byte_of(table, free));
@@ -263,7 +266,8 @@ hd_cycle HD_SIMD(hd_plain_cycles)(hd_cu *cu, hd_cycle now, hd_cycle end)
     while (now < end && HD_LIKELY(!cu->effects.fault.status)) {
         hd_move_origin(issue, now);
         hd_cycle span_end = hd_min(end, now + HD_TABLE_SPAN);
-        now = is_usual ? HD_SIMD(run_usual_span)(cu, now, span_end) : HD_SIMD(run_unusual_span)(cu, now, span_end);
+        now = is_usual ? HD_SIMD(run_usual_span)(cu, now, span_end)
+                       : HD_SIMD(run_unusual_span)(cu, now, span_end);
     }
     return now;
 }

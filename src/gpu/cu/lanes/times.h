@@ -4,7 +4,10 @@
 #include "gpu/cu/issue/issue_op.h"
 #include "gpu/cu/lanes/bytes.h"
 
-enum { HD_VECTORS = HD_MAX_WAVES / HD_VECTOR_BYTES, HD_NO_UNIT = 128 /* its pipe is always free */ };
+enum {
+    HD_VECTORS = HD_MAX_WAVES / HD_VECTOR_BYTES,
+    HD_NO_UNIT = 128 /* its pipe is always free */
+};
 
 #define HD_FOR_EACH_VECTOR(i) \
     _Pragma("GCC unroll 4") for (size_t i = 0; (i) < HD_VECTORS; (i)++) /* NOLINT */
@@ -18,17 +21,20 @@ static HD_ALWAYS_INLINE hd_times hd_times_load(const hd_timetable *table, hd_cyc
 {
     hd_bytes others = hd_repeat_eight(hd_low_bits(8 * (size_t)HD_UNIT_SHARED));
     hd_times times = {.now = hd_repeat_byte(now - table->origin)};
-    HD_FOR_EACH_VECTOR (i) {
+    HD_FOR_EACH_VECTOR(i)
+    {
         times.operands[i] = ((const hd_bytes *)table->operands)[i];
         times.units[i] = ((const hd_bytes *)table->units)[i];
-        times.pipes[i] = (((const hd_bytes *)table->pipes)[i] & others) | hd_repeat_eight(table->load_store);
+        times.pipes[i] =
+            (((const hd_bytes *)table->pipes)[i] & others) | hd_repeat_eight(table->load_store);
     }
     return times;
 }
 
 static HD_ALWAYS_INLINE void hd_times_save(const hd_times *times, hd_timetable *table)
 {
-    HD_FOR_EACH_VECTOR (i) {
+    HD_FOR_EACH_VECTOR(i)
+    {
         ((hd_bytes *)table->operands)[i] = times->operands[i];
         ((hd_bytes *)table->units)[i] = times->units[i];
         ((hd_bytes *)table->pipes)[i] = times->pipes[i];
@@ -42,7 +48,8 @@ static inline void hd_move_origin(hd_issue_unit *issue, hd_cycle now)
     hd_bytes passed = hd_repeat_byte(hd_min(now - table->origin, HD_LATEST_BYTE));
     hd_bytes *const arrays[] = {(hd_bytes *)table->operands, (hd_bytes *)table->pipes};
     for (size_t array = 0; array < HD_COUNT_OF(arrays); array++) {
-        HD_FOR_EACH_VECTOR (i) {
+        HD_FOR_EACH_VECTOR(i)
+        {
             hd_bytes *bytes = &arrays[array][i];
             *bytes = hd_bytes_subtract(*bytes, passed) | (hd_bytes)(*bytes == HD_NEVER_BYTE);
         }
@@ -61,8 +68,8 @@ static HD_ALWAYS_INLINE hd_bytes hd_times_of(const hd_times *times, size_t i)
 static HD_ALWAYS_INLINE uint64_t hd_times_due(const hd_times *times, hd_bytes when)
 {
     uint64_t places = 0;
-    HD_FOR_EACH_VECTOR (i)
-        places |= hd_bytes_at_most(hd_times_of(times, i), when) << i * HD_VECTOR_BYTES;
+    HD_FOR_EACH_VECTOR(i)
+    places |= hd_bytes_at_most(hd_times_of(times, i), when) << i * HD_VECTOR_BYTES;
     return places;
 }
 
@@ -70,8 +77,8 @@ static HD_ALWAYS_INLINE uint64_t hd_times_due(const hd_times *times, hd_bytes wh
 static HD_ALWAYS_INLINE hd_cycle hd_times_first(const hd_times *times, const hd_timetable *table)
 {
     hd_bytes each[HD_VECTORS];
-    HD_FOR_EACH_VECTOR (i)
-        each[i] = hd_times_of(times, i);
+    HD_FOR_EACH_VECTOR(i)
+    each[i] = hd_times_of(times, i);
     uint8_t least = hd_least_byte(each, HD_VECTORS);
     return (table->origin + least) | -(uint64_t)(least == HD_NEVER_BYTE);
 }
@@ -82,7 +89,8 @@ static HD_ALWAYS_INLINE void hd_set_place(hd_bytes *vectors, size_t place, uint8
     *vectors = (hd_bytes)_mm512_mask_set1_epi8((__m512i)*vectors, hd_bit(place), (char)value);
 #else
     static const uint8_t middle[2 * HD_MAX_WAVES] = {[HD_MAX_WAVES] = UINT8_MAX};
-    HD_FOR_EACH_VECTOR (i) {
+    HD_FOR_EACH_VECTOR(i)
+    {
         hd_bytes mask = hd_bytes_at(middle - place + (HD_MAX_WAVES + i * HD_VECTOR_BYTES));
         vectors[i] = hd_bytes_blend(vectors[i], hd_repeat_byte(value), mask);
     }
@@ -113,9 +121,11 @@ static HD_ALWAYS_INLINE void hd_times_book(hd_times *times, const hd_timed_op *o
     times->pipes[0] =
         (hd_bytes)_mm512_mask_max_epu8(pipes, hd_low_bits(width) << first, pipes, (__m512i)free);
 #else
-    static const uint8_t middle[2 * HD_MAX_WAVES] = {[HD_MAX_WAVES... HD_MAX_WAVES + HD_PLACES_PER_TABLE - 1] = UINT8_MAX};
+    static const uint8_t middle[2 * HD_MAX_WAVES] = {
+        [HD_MAX_WAVES... HD_MAX_WAVES + HD_PLACES_PER_TABLE - 1] = UINT8_MAX};
     for (size_t at = first; at < first + width; at += HD_PLACES_PER_TABLE) {
-        HD_FOR_EACH_VECTOR (i) {
+        HD_FOR_EACH_VECTOR(i)
+        {
             hd_bytes own = hd_bytes_at(middle - at + (HD_MAX_WAVES + i * HD_VECTOR_BYTES));
             times->pipes[i] = hd_bytes_max(times->pipes[i], free & own);
         }

@@ -51,7 +51,12 @@ static HD_NOINLINE void access_warp(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, un
 {
     const hd_step *step = &wave->wave.code->steps[pc];
     hd_access own, *access = step->space == HD_SPACE_GLOBAL ? &cu->lsu.staging->access : &own;
-    *access = (hd_access){.wave = wave, .op = step->op, .pc = pc, .lanes = lanes, .warp = warp, .kernel = wave->kernel};
+    *access = (hd_access){.wave = wave,
+                          .op = step->op,
+                          .pc = pc,
+                          .lanes = lanes,
+                          .warp = warp,
+                          .kernel = wave->kernel};
     if (HD_LIKELY(step->route >= HD_ROUTE_LOAD && step->space != HD_SPACE_TEXTURE))
         access_space(cu, access, step);
     else
@@ -93,12 +98,14 @@ static HD_NOINLINE void load_shared(hd_cu *cu, hd_cu_wave *wave, uint32_t pc)
         return;
     }
     wave->counters[HD_SHARED_ACCESSES]++;
-    hd_end_shared_access(cu, wave, pc, step->op->result_count, UINT32_MAX, 1, step->mods.count * sizeof(uint32_t));
+    hd_end_shared_access(cu, wave, pc, step->op->result_count, UINT32_MAX, 1,
+                         step->mods.count * sizeof(uint32_t));
 }
 
 void hd_lsu_issue(hd_cu *cu, hd_cu_wave *wave, uint32_t pc, hd_lanes active)
 {
-    if (HD_UNLIKELY(cu->detailed || active - 1 >= UINT32_MAX || cu->kernels[wave->kernel].grid.traffic))
+    if (HD_UNLIKELY(cu->detailed || active - 1 >= UINT32_MAX ||
+                    cu->kernels[wave->kernel].grid.traffic))
         access_wave(cu, wave, pc, active);
     else if (wave->ops[pc].loads_shared_words && active == UINT32_MAX)
         load_shared(cu, wave, pc);

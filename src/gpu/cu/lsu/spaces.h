@@ -50,7 +50,8 @@ static HD_ALWAYS_INLINE hd_cycle hd_time_shared(hd_cu *cu, hd_cu_wave *wave, uin
     return done;
 }
 
-/* Times an access of `bytes` for each lane that takes so many passes, and makes its results ready. */
+/* Times an access of `bytes` for each lane that takes so many passes, and makes its results ready.
+ */
 static HD_ALWAYS_INLINE void hd_end_shared_access(hd_cu *cu, hd_cu_wave *wave, uint32_t pc,
                                                   unsigned results, hd_lanes lanes, uint32_t passes,
                                                   unsigned bytes)
@@ -59,7 +60,8 @@ static HD_ALWAYS_INLINE void hd_end_shared_access(hd_cu *cu, hd_cu_wave *wave, u
     hd_cycle done = hd_time_shared(cu, wave, pc, hd_max(passes, bytes / sizeof(uint64_t)), 0);
     const uint16_t *entries = wave->ops[pc].results;
     for (unsigned i = 0; i < results; i++)
-        hd_scoreboard_write(&wave->board, entries[i], lanes, hd_ready_at(done, HD_STALL_SHARED), cu->now);
+        hd_scoreboard_write(&wave->board, entries[i], lanes, hd_ready_at(done, HD_STALL_SHARED),
+                            cu->now);
 }
 
 /* Does and times an access to the block's own shared memory, whose addresses have been checked. */

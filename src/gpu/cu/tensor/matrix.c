@@ -70,7 +70,8 @@ void hd_tensor_host_prefetch(const hd_cu_wave *wave, uint32_t pc)
     hd_host_prefetch(wave->board.ready + timed->entries - last, last * sizeof(hd_ready_time));
     if (hd_has_copies(timed)) {
         hd_host_prefetch(wave->copies, HD_TWO_HOST_LINES);
-        hd_host_prefetch(hd_loading_lanes(&wave->board) + timed->first_copy_entry, HD_TWO_HOST_LINES);
+        hd_host_prefetch(hd_loading_lanes(&wave->board) + timed->first_copy_entry,
+                         HD_TWO_HOST_LINES);
     }
 }
 
