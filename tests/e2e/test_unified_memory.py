@@ -130,6 +130,14 @@ def test_the_tree_prefetcher_doubles_its_reach_along_a_walk():
     assert last("new:2048 host_write sum:0:1")["bytes_to_gpu"] == PAGE
 
 
+@pytest.mark.parametrize("kib", [256, 190 * GIB_IN_KIB])
+def test_a_cache_prefetches_only_within_the_page(kib):
+    """Each KiB's first line is read. In the last KiB of a page, only seven lines follow it."""
+    ahead = {"l1.prefetcher": "next_line", "l1.prefetch_degree": 16, "uvm.page_kib": 4}
+    run = simulated(f"new:{kib} sum:3:4", settings={**PAGED, **ahead})
+    assert run.json["kernels"][-1]["counters"]["l1.prefetches"] == 7
+
+
 # The host, and copies
 
 

@@ -113,7 +113,7 @@ unsigned hd_hooks_prefetches(const hd_hooks *hooks, const hd_line_view *view,
     const hd_named_allocation *named = count ? hd_allocations_within(allocations, line) : NULL;
     const hd_config *config = hooks->policy_set->config;
     uint64_t page = config->tlb_mode ? config->tlb_page_kib * UINT64_C(1024) : UINT64_MAX;
-    if (config->uvm_mode == HD_UVM_PAGED && first >= HD_HOST_VISIBLE_BASE)
+    if (config->uvm_mode == HD_UVM_PAGED && named && named->block.kind != HD_ALLOC_DEVICE)
         page = hd_min(page, config->uvm_page_kib * UINT64_C(1024));
     for (unsigned i = 0; named && i < count; i++) {
         hd_range reach = hd_allocation_range(named);

@@ -62,8 +62,8 @@ void hd_hooks_show(const hd_hooks *hooks, const hd_line_view *view);
 bool hd_hooks_bypass(const hd_hooks *hooks, const hd_line_view *view);
 hd_cost hd_hooks_cost(const hd_hooks *hooks, const hd_line_view *view, hd_data_path path,
                       uint32_t bytes);
-/* Writes the lines to prefetch that are allowed, and returns how many. */
 
+/* Writes the lines to prefetch that are allowed, and returns how many. */
 unsigned hd_hooks_prefetches(const hd_hooks *hooks, const hd_line_view *view,
                              const hd_allocations *allocations, unsigned kernel,
                              uint32_t lines[HD_MAX_PREFETCHES]);
