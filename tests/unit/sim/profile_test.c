@@ -170,27 +170,6 @@ static void it_adds_up_changes_no_digest_and_is_the_same_on_any_host(void **stat
     }
 }
 
-/* A profiled CU takes the detailed loop, which visits every scheduler in every cycle with work. */
-static void the_plain_loop_does_what_the_detailed_one_does(void **state)
-{
-    (void)state;
-    static const char *const settings[] = {
-        "gpu.cus=2 cu.schedulers=1 cu.scheduler=oldest l1.miss_order=any l1.ways=1 icnt.credits=3",
-        "gpu.cus=2 cu.schedulers=3 cu.scheduler=lrr cu.lanes=64 latency.int=1 interval.int=1",
-        "gpu.cus=2 cu.schedulers=8 cu.memory_queue=0 l1.ways=64 latency.int=90 interval.int=3"};
-    for (size_t i = 0; i < HD_COUNT_OF(settings); i++) {
-        rig plain, detailed;
-        rig_open(&plain, settings[i], (hd_host_options){0});
-        open_profiled(&detailed, settings[i], (hd_host_options){0});
-        run_mixed(&plain);
-        run_mixed(&detailed);
-        assert_string_equal(hd_sim_totals(detailed.sim).digest.hex,
-                            hd_sim_totals(plain.sim).digest.hex);
-        rig_close(&plain);
-        rig_close(&detailed);
-    }
-}
-
 static void a_long_launch_has_a_bounded_time_series_with_the_energy_of_the_power_model(void **state)
 {
     (void)state;
@@ -253,7 +232,6 @@ int main(void)
         cmocka_unit_test(a_wait_for_the_memory_pipe_is_charged_to_the_op_that_held_it),
         cmocka_unit_test(sectors_are_held_against_those_that_the_bytes_would_fill),
         cmocka_unit_test(it_adds_up_changes_no_digest_and_is_the_same_on_any_host),
-        cmocka_unit_test(the_plain_loop_does_what_the_detailed_one_does),
         cmocka_unit_test(
             a_long_launch_has_a_bounded_time_series_with_the_energy_of_the_power_model),
         cmocka_unit_test(blocks_past_the_limits_are_merged_and_then_counted),

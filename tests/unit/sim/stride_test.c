@@ -1,4 +1,5 @@
-/* A lone thread that steps CUs through three windows at once must agree with one that does not. */
+/* Threads that step CUs through several windows at once must agree with one that does not. The
+ * thread sanitizer runs this too. */
 #include <stdio.h>
 
 #include "base/bits.h"
@@ -6,11 +7,13 @@
 #include "sim/rig.h"
 #include "sim/sm90_rig.h"
 
-static const hd_host_options hosts[] = {{.threads = 1, .window = 1}, {.threads = 1}};
+static const hd_host_options hosts[] = {
+    {.threads = 1, .window = 1}, {.threads = 1}, {.threads = 3}};
 
 /* Runs two launches whose warps race on memory. Block 5 sleeps, and then runs `last`. The sleep
  * moves the kernel's end, or its fault, through the windows of a stride. */
-static void expect_agreement(unsigned nanoseconds, const char *last, hd_run_result outcome)
+static void expect_agreement(const char *settings, bool two_streams, unsigned nanoseconds,
+                             const char *last, hd_run_result outcome)
 {
     char body[512];
     snprintf(body, sizeof body,
@@ -24,30 +27,39 @@ static void expect_agreement(unsigned nanoseconds, const char *last, hd_run_resu
     uint64_t clocks[HD_COUNT_OF(hosts)];
     for (size_t i = 0; i < HD_COUNT_OF(hosts); i++) {
         rig r;
-        rig_open(&r, "gpu.cus=4 cu.blocks=2", hosts[i]);
+        rig_open(&r, settings, hosts[i]);
         rig_queue(&r, r.stream, body, 8 + (outcome == HD_RUN_FAILED ? 24 : 0), 64);
-        rig_queue(&r, r.stream, body, 12, 64);
+        rig_queue(&r, two_streams ? hd_stream_create(r.sim, -1, NULL) : r.stream, body, 12, 64);
         assert_int_equal(hd_sim_run(r.sim, (hd_run_goal){0}, &r.error), outcome);
         digests[i] = hd_sim_totals(r.sim).digest;
         clocks[i] = hd_sim_cycle(r.sim);
         rig_close(&r);
+        assert_string_equal(digests[i].hex, digests[0].hex);
+        assert_int_equal(clocks[i], clocks[0]);
     }
-    assert_string_equal(digests[1].hex, digests[0].hex);
-    assert_int_equal(clocks[1], clocks[0]);
+}
+
+/* The first of these takes strides of three windows, and the others of two. */
+static void expect_agreement_in_any_window(const char *last, hd_run_result outcome)
+{
+    for (unsigned nanoseconds = 1000; nanoseconds < 1200; nanoseconds += 20) {
+        expect_agreement("gpu.cus=4 cu.blocks=2", false, nanoseconds, last, outcome);
+        expect_agreement("gpu.cus=12 cu.blocks=2", true, nanoseconds, last, outcome);
+        expect_agreement("gcn gpu.cus=8", false, nanoseconds, last, outcome);
+        expect_agreement("gpu.cus=4 l1.prefetcher=next_line", false, nanoseconds, last, outcome);
+    }
 }
 
 static void a_kernel_may_end_in_any_window(void **state)
 {
     (void)state;
-    for (unsigned nanoseconds = 1000; nanoseconds < 1200; nanoseconds += 20)
-        expect_agreement(nanoseconds, "", HD_RUN_DONE);
+    expect_agreement_in_any_window("", HD_RUN_DONE);
 }
 
 static void a_cu_may_fault_in_any_window(void **state)
 {
     (void)state;
-    for (unsigned nanoseconds = 1000; nanoseconds < 1200; nanoseconds += 20)
-        expect_agreement(nanoseconds, "trap;", HD_RUN_FAILED);
+    expect_agreement_in_any_window("trap;", HD_RUN_FAILED);
 }
 
 /* The kernel cancels nothing, so a short latency for that only keeps the thread from striding. */

@@ -130,9 +130,29 @@ static void lead_stretches(void *context, uint32_t thread)
     }
 }
 
-static void overlapping_windows_keep_their_order_whoever_is_delayed(void **state)
+/* Steps each part by itself, one window at a time. */
+static void lead_phases(void *context, uint32_t thread)
 {
-    (void)state;
+    (void)thread;
+    toy *self = context;
+    for (uint32_t i = 0; i < STRETCHES; i++) {
+        uint32_t windows = 1 + i % LONGEST;
+        self->workers.component_ns = 100000;
+        hd_workers_plan(&self->workers, SHARDED + UNSHARDED, true);
+        for (uint32_t end = self->first_window + windows; self->first_window < end;
+             self->first_window++) {
+            hd_workers_run_phase(&self->workers, HD_SERIAL_PART);
+            for (hd_component_kind kind = 0; kind < HD_COMPONENT_KINDS; kind++) {
+                hd_workers_run_phase(&self->workers, 1U << kind);
+                self->errors += self->outputs[0][0] != self->model.counts[kind];
+            }
+        }
+        hd_workers_end_phases(&self->workers, windows);
+    }
+}
+
+static void expect_order(void (*lead)(void *context, uint32_t thread))
+{
     static const uint32_t sizes[] = {2, 3, 5, MOST_THREADS};
     static toy self;
     for (size_t i = 0; i < HD_COUNT_OF(sizes); i++) {
@@ -152,7 +172,7 @@ static void overlapping_windows_keep_their_order_whoever_is_delayed(void **state
             self.seeds[thread] = thread;
         assert_true(hd_workers_init(&self.workers, sizes[i], &self.model, &arena));
         assert_non_null(self.workers.pool = hd_thread_pool_create(sizes[i], NULL));
-        hd_thread_pool_run_on_leader(self.workers.pool, lead_stretches, &self);
+        hd_thread_pool_run_on_leader(self.workers.pool, lead, &self);
         hd_thread_pool_destroy(self.workers.pool);
         hd_arena_release(&arena);
         assert_int_equal(self.errors, 0);
@@ -162,6 +182,18 @@ static void overlapping_windows_keep_their_order_whoever_is_delayed(void **state
                 assert_int_equal(self.steps[kind][component], self.first_window);
         }
     }
+}
+
+static void overlapping_windows_keep_their_order_whoever_is_delayed(void **state)
+{
+    (void)state;
+    expect_order(lead_stretches);
+}
+
+static void a_phase_steps_its_own_part_once(void **state)
+{
+    (void)state;
+    expect_order(lead_phases);
 }
 
 static void a_window_gets_as_many_threads_as_its_work_is_worth(void **state)
@@ -194,6 +226,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_partition_evens_out_the_time),
         cmocka_unit_test(overlapping_windows_keep_their_order_whoever_is_delayed),
+        cmocka_unit_test(a_phase_steps_its_own_part_once),
         cmocka_unit_test(a_window_gets_as_many_threads_as_its_work_is_worth),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
