@@ -1,7 +1,7 @@
 """Filters a compile_commands.json for clang-tidy, which checks a file once for each command.
 
 Some files are compiled for several vector widths or CUDA releases. They keep all their commands
-only if they, or a header that they name, have conditional code.
+only if they, or a header that they name, have conditional code. Flags that clang lacks go.
 """
 
 import json
@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parents[2] / "src"
+GCC_ONLY_FLAG = "-mno-stv"
 
 
 def is_conditional(file: Path) -> bool:
@@ -23,7 +24,7 @@ def main() -> None:
     for command in json.load(sys.stdin):
         file = Path(command["file"])
         if file not in seen or is_conditional(file):
-            kept.append(command)
+            kept.append(command | {"command": command["command"].replace(GCC_ONLY_FLAG, "")})
         seen.add(file)
     json.dump(kept, sys.stdout)
 

@@ -60,7 +60,7 @@ hd_cycle hd_cu_step(hd_cu *cu, hd_cycle end, hd_outbox *outbox, hd_arena *arena)
     cu->arena = arena;
     hd_cu_find_next_event(cu);
     if (HD_LIKELY(!cu->effects.fault.status))
-        cu->next = cu->issue.plain_loop(cu, hd_min(cu->next, cu->next_event), end);
+        cu->next = hd_issue_run_plain(cu, hd_min(cu->next, cu->next_event), end);
     return hd_cu_report_fault(cu) ? HD_NEVER : cu->next;
 }
 

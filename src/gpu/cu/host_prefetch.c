@@ -160,8 +160,7 @@ void hd_cu_collect_and_prefetch(hd_cu *cu, unsigned stage, hd_cycle end, bool ha
 {
     switch (stage) {
     case 0:
-        hd_host_prefetch(&cu->issue.timetable, offsetof(hd_cu, lsu) + HD_LSU_HOT_BYTES -
-                                                   offsetof(hd_cu, issue.timetable));
+        hd_issue_host_prefetch(cu, offsetof(hd_cu, lsu) + HD_LSU_HOT_BYTES);
         break;
     case 1:
         host_prefetch_inbox(cu, has_inbox);

@@ -1,5 +1,5 @@
 /* mbarriers.c: an op on an mbarrier takes shared memory's pipe like any access. A sleeping split is
- * in no timing wheel, so it costs nothing until its phase completes or the CU's alarm rings. */
+ * due in no cycle, so it costs nothing until its phase completes or the CU's alarm rings. */
 #include "gpu/cu/mbarriers.h"
 
 #include "exec/traffic.h"

@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "gpu/cu/issue/issue_op.h"
 #include "gpu/cu/issue/tallies.h"
 
 _Static_assert((int)HD_MAX_BLOCKS <= (int)HD_MAX_WAVES, "open_span has room for each block slot");
@@ -18,16 +17,6 @@ void hd_cu_profile_release(hd_cu_profile *profile)
     for (unsigned slot = 0; slot < HD_MAX_WAVES; slot++)
         free(profile->writers[slot].items);
     free(profile->spans.items);
-}
-
-void hd_cu_issue_profiled(hd_cu *cu, unsigned slot, unsigned pipe)
-{
-    const hd_cu_wave *wave = cu->waves[slot];
-    hd_op_tally *own =
-        hd_tally_issue(cu, wave, &wave->ops[wave->next->pc], cu->issue.pipe_free[pipe]);
-    hd_tally_counters(own, wave->counters, -1);
-    hd_issue_unprofiled(cu, slot, pipe, cu->now);
-    hd_tally_counters(own, wave->counters, 1);
 }
 
 /* How many distinct addresses the lanes of one line have. */

@@ -133,6 +133,8 @@ static void keep_temporaries(hd_ir_function *f, interval *intervals, const uint8
     }
 }
 
+_Static_assert(HD_MAX_REGISTERS < UINT16_MAX, "hd_operand.temporary has room for any number");
+
 void hd_allocate_registers(hd_ir_function *f)
 {
     const uint8_t *classes = hd_find_classes(f);

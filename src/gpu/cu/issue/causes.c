@@ -1,4 +1,4 @@
-/* causes.c: finds the ops that a profiled CU's stalls are charged to, when tallies.h cannot. */
+/* causes.c: what tallies.h does not inline of finding the ops that stalls are charged to. */
 #include "gpu/cu/issue/tallies.h"
 
 static const hd_program *program_of(const hd_cu_wave *wave)
@@ -147,4 +147,14 @@ void hd_cu_profile_host_prefetch(const hd_cu *cu, bool follows_pointers)
         hd_host_prefetch(writers->items,
                          hd_min(writers->count, MOST_ENTRIES) * sizeof *writers->items);
     }
+}
+
+void hd_cu_issue_profiled(hd_cu *cu, unsigned slot, unsigned pipe)
+{
+    const hd_cu_wave *wave = cu->waves[slot];
+    hd_op_tally *own =
+        hd_tally_issue(cu, wave, &wave->ops[wave->next->pc], cu->issue.pipe_free[pipe]);
+    hd_tally_counters(own, wave->counters, -1);
+    hd_issue_unprofiled(cu, slot, pipe, cu->now);
+    hd_tally_counters(own, wave->counters, 1);
 }

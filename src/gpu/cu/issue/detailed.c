@@ -8,7 +8,7 @@
 uint32_t hd_tpc_cus(const hd_config *config)
 {
     if (!hd_is_detailed(config))
-        return !hd_timetable_suit(config->cu_schedulers);
+        return !hd_timetable_suits(config->cu_schedulers);
     return hd_max(config->fetch_mode ? config->fetch_cus : 1,
                   config->tlb_mode ? config->tlb_l1_cus : 1);
 }

@@ -6,6 +6,12 @@
 
 void hd_issue_init(hd_cu *cu, hd_policy_set *policies, hd_simd simd);
 
+/* Simulates a plain CU from `now` to before `end`. Returns the next cycle with work. */
+static inline hd_cycle hd_issue_run_plain(hd_cu *cu, hd_cycle now, hd_cycle end)
+{
+    return cu->issue.plain_loop(cu, now, end);
+}
+
 /* Works out afresh when the wave can issue. */
 void hd_issue_reschedule(hd_cu *cu, hd_cu_wave *wave);
 /* Reschedules a wave whose splits have changed, and retires the wave if it has ended. */
@@ -29,6 +35,11 @@ static inline uint64_t hd_issue_slots_of(const hd_cu *cu, unsigned sub_core)
 uint64_t hd_issue_upcoming_waves(const hd_cu *cu);
 /* The same for a detailed CU, without those that are unlikely to issue before `end`. */
 uint64_t hd_issue_likely_waves(const hd_cu *cu, hd_cycle end);
+/* Prefetches, for the host, the CU from the issue unit's timetable up to the offset `end`. */
+static inline void hd_issue_host_prefetch(const hd_cu *cu, size_t end)
+{
+    hd_host_prefetch(&cu->issue.timetable, end - offsetof(hd_cu, issue.timetable));
+}
 /* Prefetches, for the host, what only a detailed CU's issue slots use. */
 static inline void hd_issue_host_prefetch_slots(const hd_cu *cu)
 {

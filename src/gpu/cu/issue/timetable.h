@@ -44,7 +44,7 @@ static inline uint64_t hd_byte_of(const hd_timetable *table, hd_cycle cycle)
 }
 
 /* Whether so many schedulers can each have whole tables of pipes. */
-static inline bool hd_timetable_suit(uint32_t schedulers)
+static inline bool hd_timetable_suits(uint32_t schedulers)
 {
     return HD_MAX_WAVES % (HD_PLACES_PER_TABLE * schedulers) == 0;
 }

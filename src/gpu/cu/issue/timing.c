@@ -229,6 +229,42 @@ static void time_amd_op(hd_timed_op *timed_op, const hd_op *op, const hd_config 
     }
 }
 
+/* Returns what follows from the op alone. Its `results` are NULL on no memory. */
+static hd_timed_op describe(const hd_op *op, class_times times, const hd_timed_code *timed,
+                            const hd_config *config, hd_arena *arena)
+{
+    const hd_op_info *info = &hd_op_table[op->code];
+    bool is_own = is_own_unit(op->unit, config);
+    return (hd_timed_op){
+        .result = op->result_count ? hd_entry_of(timed, op->operands[0]) : 0,
+        .interval = times.interval,
+        .pipe = pipe_of(op, config),
+        .scheduler_mask = is_own ? HD_MAX_SCHEDULERS - 1 : 0,
+        .delay = hd_ready_at(times.latency + op->depth * config->latency_int, reason_of(info)),
+        .pure = hd_op_is_pure(op->code),
+        .busy = busy_cycles_of(op, times.interval, config),
+        .slots_read = is_own ? HD_TRUE_SLOTS : HD_FREE_SLOTS,
+        .slots_written = op->weight > 1 && is_own ? HD_TRUE_SLOTS : HD_IGNORED_SLOTS,
+        .uses_lsu = info->unit >= HD_UNIT_SHARED,
+        .loads_shared_words = info->route == HD_ROUTE_LOAD && info->space == HD_SPACE_SHARED &&
+                              hd_type_table[op->mods.type].bytes == sizeof(uint32_t) &&
+                              config->shared_banks * sizeof(uint32_t) >= HD_LINE_BYTES,
+        .progresses = !(op->flags & HD_FLAG_IN_WAIT_LOOP),
+        .results = list_results(op, timed, arena),
+        .weight = hd_max(op->weight, 1),
+        .wave_cycles = hd_max(op->weight, 1),
+        .stores = info->traits & HD_WRITES || info->route == HD_ROUTE_FENCE,
+    };
+}
+
+/* Tells an op, for the plain loop, about the one that follows it. */
+static void link_to_next(hd_timed_op *op, uint32_t pc)
+{
+    bool is_simple = !op[1].more_count && (!op->pure || op->scheduler_mask || op->weight == 1);
+    op->next_unit = hd_pipe_unit(op[1].pipe);
+    op->next_pc = is_simple ? pc + 1 : HD_NO_PC;
+}
+
 bool hd_timed_code_init(hd_timed_code *timed, const hd_program *program, uint64_t address,
                         const hd_config *config, hd_arena *arena)
 {
@@ -252,35 +288,11 @@ bool hd_timed_code_init(hd_timed_code *timed, const hd_program *program, uint64_
         class_times times = times_of(op, config);
         times.latency = latency_for_use(times.latency, op, timed, uses, config);
         hd_timed_op *timed_op = &timed->ops[pc];
-        bool is_own = is_own_unit(op->unit, config);
-        *timed_op = (hd_timed_op){
-            .result = op->result_count ? hd_entry_of(timed, op->operands[0]) : 0,
-            .interval = times.interval,
-            .pipe = pipe_of(op, config),
-            .scheduler_mask = is_own ? HD_MAX_SCHEDULERS - 1 : 0,
-            .delay = hd_ready_at(times.latency + op->depth * config->latency_int, reason_of(info)),
-            .pure = hd_op_is_pure(op->code),
-            .busy = busy_cycles_of(op, times.interval, config),
-            .slots_read = is_own ? HD_TRUE_SLOTS : HD_FREE_SLOTS,
-            .slots_written = op->weight > 1 && is_own ? HD_TRUE_SLOTS : HD_IGNORED_SLOTS,
-            .uses_lsu = info->unit >= HD_UNIT_SHARED,
-            .loads_shared_words = info->route == HD_ROUTE_LOAD && info->space == HD_SPACE_SHARED &&
-                                  hd_type_table[op->mods.type].bytes == sizeof(uint32_t) &&
-                                  config->shared_banks * sizeof(uint32_t) >= HD_LINE_BYTES,
-            .progresses = !(op->flags & HD_FLAG_IN_WAIT_LOOP),
-            .results = list_results(op, timed, arena),
-            .weight = hd_max(op->weight, 1),
-            .wave_cycles = hd_max(op->weight, 1),
-            .stores = info->traits & HD_WRITES || info->route == HD_ROUTE_FENCE,
-        };
+        *timed_op = describe(op, times, timed, config, arena);
         if (!timed_op->results)
             return false;
-        if (pc + 1 < program->op_count) {
-            bool is_simple =
-                !timed_op[1].more_count && (!timed_op->pure || is_own || op->weight <= 1);
-            timed_op->next_unit = hd_pipe_unit(timed_op[1].pipe);
-            timed_op->next_pc = is_simple ? pc + 1 : HD_NO_PC;
-        }
+        if (pc + 1 < program->op_count)
+            link_to_next(timed_op, pc);
         if (program->amd)
             time_amd_op(timed_op, op, config);
         timed->pure_run[pc] = timed_op->pure ? hd_min(timed->pure_run[pc + 1] + 1, UINT8_MAX) : 0;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/cu/issue/issue_op.h"
-#include "gpu/cu/lanes/bytes.h"
+#include "gpu/cu/issue/lanes/bytes.h"
 
 enum {
     HD_VECTORS = HD_MAX_WAVES / HD_VECTOR_BYTES,

@@ -1,12 +1,12 @@
 /* plain.c: the cycle loop of a plain CU, where much of the host's time goes. It visits only cycles
  * in which something happens, and only schedulers that have something to issue. It must give the
- * same results as the simpler loop of issue/detailed.c.
+ * same results as the simpler loop of detailed.c.
  *
  * Each cycle's picks depend on the last one's ops, so the host is limited by the length of that
  * chain as much as by its instructions. */
 #include "gpu/cu/alarms.h"
+#include "gpu/cu/issue/lanes/times.h"
 #include "gpu/cu/issue/tallies.h"
-#include "gpu/cu/lanes/times.h"
 
 enum { USUAL_SCHEDULERS = 4 };
 
