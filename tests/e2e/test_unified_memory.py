@@ -135,7 +135,7 @@ def test_a_cache_prefetches_only_within_the_page(kib):
     """Each KiB's first line is read. In the last KiB of a page, only seven lines follow it."""
     ahead = {"l1.prefetcher": "next_line", "l1.prefetch_degree": 16, "uvm.page_kib": 4}
     run = simulated(f"new:{kib} sum:3:4", settings={**PAGED, **ahead})
-    assert run.json["kernels"][-1]["counters"]["l1.prefetches"] == 7
+    assert run.json["kernels"][-1]["counters"]["l1.prefetches"] == 7 * 4  # sectors
 
 
 # The host, and copies
