@@ -144,14 +144,20 @@ static HD_ALWAYS_INLINE void hd_slice_prefetch_request(const hd_slice *slice,
                                                        const hd_packet *packet)
 {
     uint32_t number = hd_fabric_home(slice->fabric, packet->line).round;
-    if (HD_LIKELY(slice->is_plain))
-        hd_host_prefetch_set(&slice->tags, hd_tags_set(&slice->tags, number));
-    else
+    if (HD_LIKELY(slice->is_plain)) {
+        uint32_t set = hd_tags_set(&slice->tags, number);
+        hd_host_prefetch_set(&slice->tags, set);
+        if (packet->kind == HD_REQUEST_STORE && ~(packet->written[0] & packet->written[1]))
+            hd_host_prefetch(hd_slice_extra(slice, hd_pos_at(set, 0)),
+                             slice->tags.ways * sizeof(hd_l2_extra));
+    } else {
         hd_slice_prefetch_sets(slice, number, packet->cu);
-    hd_host_prefetch_sectors(packet->data, packet->sectors);
+    }
     const uint8_t *bytes = hd_device_memory_hint(slice->memory, packet->line);
-    if (bytes)
+    if (bytes) {
+        hd_host_prefetch_sectors(packet->data, packet->sectors);
         hd_host_prefetch_sectors(bytes, packet->sectors);
+    }
 }
 
 /* Moves the requests that the crossbar has forwarded into the slice's queue. */
