@@ -30,16 +30,21 @@ void hd_replay_compare_data(hd_replay *replay, uint64_t step, uint64_t hash, con
     hd_replay_note_difference(replay, words.message);
 }
 
+const hd_entry *hd_replay_next_sample(const hd_replay *replay)
+{
+    return replay->same_gpu && !replay->progress.samples.parted
+               ? hd_entry_from(&replay->recording->samples, replay->sim->now)
+               : NULL;
+}
+
 void hd_replay_compare_sample(hd_replay *replay)
 {
     const hd_sim *sim = replay->sim;
     hd_replay_progress *progress = &replay->progress;
-    const hd_entry *sample = replay->same_gpu && !progress->samples.parted
-                                 ? hd_entry_find(&replay->recording->samples, sim->now)
-                                 : NULL;
+    const hd_entry *sample = hd_replay_next_sample(replay);
     uint64_t offset = sample ? sample->value : 0;
     hd_record *record = &replay->spare;
-    if (!sample ||
+    if (!sample || sample->key != sim->now ||
         !hd_record_read(record, replay->recording->reader, HD_OUTCOME_STREAM, &offset, NULL))
         return;
     hd_record_take(record);

@@ -413,7 +413,8 @@ bool hd_sim_record(hd_sim *sim, const char *path, hd_error *err)
     if (!recorder)
         return hd_out_of_memory(err);
     recorder->observer = (hd_observer){called,  hd_recorder_call_host, hd_recorder_transfer,
-                                       advance, hd_recorder_attended,  print};
+                                       advance, hd_recorder_attended,  print,
+                                       NULL};
     recorder->sim = sim;
     if (!hd_outcome_open(&recorder->outcome, sim, path, err)) {
         leave(recorder);

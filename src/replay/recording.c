@@ -117,11 +117,23 @@ static int by_key(const void *left, const void *right)
     return (a->key > b->key) - (a->key < b->key);
 }
 
+const hd_entry *hd_entry_from(const hd_entries *entries, uint64_t key)
+{
+    size_t first = 0;
+    for (size_t end = entries->count; first < end;) {
+        size_t middle = (first + end) / 2;
+        if (entries->items[middle].key < key)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return first < entries->count ? &entries->items[first] : NULL;
+}
+
 const hd_entry *hd_entry_find(const hd_entries *entries, uint64_t key)
 {
-    return entries->count ? bsearch(&(hd_entry){key, 0}, entries->items, entries->count,
-                                    sizeof(hd_entry), by_key)
-                          : NULL;
+    const hd_entry *entry = hd_entry_from(entries, key);
+    return entry && entry->key == key ? entry : NULL;
 }
 
 static bool read_recording(hd_recording *recording, const char *path, hd_error *err)

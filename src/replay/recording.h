@@ -25,6 +25,8 @@ struct hd_recording {
     hd_printed printed;
 };
 
+/* Returns the first entry whose key is at least `key`, or NULL if there is none. */
+const hd_entry *hd_entry_from(const hd_entries *entries, uint64_t key);
 /* Returns the entry that has the key, or NULL if there is none. */
 const hd_entry *hd_entry_find(const hd_entries *entries, uint64_t key);
 

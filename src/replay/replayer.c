@@ -233,6 +233,15 @@ static void advance(hd_observer *observer)
     hd_replay_compare_sample(replay);
 }
 
+static hd_cycle next_look(const hd_observer *observer)
+{
+    const hd_replay *replay = (const hd_replay *)observer;
+    if (replay->states.out || replay->outcome.writer)
+        return replay->sim->now;
+    const hd_entry *sample = hd_replay_next_sample(replay);
+    return sample ? sample->key : HD_NEVER;
+}
+
 static void print(hd_observer *observer, const char *text, size_t length)
 {
     hd_replay *replay = (hd_replay *)observer;
@@ -260,7 +269,8 @@ hd_replay *hd_replay_start(hd_recording *recording, hd_sim *sim, const hd_replay
         hd_out_of_memory(err);
         return NULL;
     }
-    replay->observer = (hd_observer){ignore, call_host, hd_replay_transfer, advance, NULL, print};
+    replay->observer =
+        (hd_observer){ignore, call_host, hd_replay_transfer, advance, NULL, print, next_look};
     replay->sim = sim;
     replay->recording = recording;
     replay->same_gpu = hd_recording_has_gpu(recording, &sim->config);

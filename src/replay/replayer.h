@@ -120,4 +120,6 @@ bool hd_replay_has_same_focus(hd_replay *replay);
 void hd_replay_compare_data(hd_replay *replay, uint64_t step, uint64_t hash, const char *what, ...)
     HD_PRINTF(4, 5);
 void hd_replay_note_difference(hd_replay *replay, const char *what);
+/* Returns the first sample, from the clock on, that is still worth comparing, or NULL. */
+const hd_entry *hd_replay_next_sample(const hd_replay *replay);
 void hd_replay_compare_sample(hd_replay *replay);

@@ -73,6 +73,9 @@ struct hd_observer {
     void (*attended)(hd_observer *self);
     /* Takes the text of one printf. */
     void (*print)(hd_observer *self, const char *text, size_t length);
+    /* Returns the first boundary, from the clock on, that the GPU must reach through `advance`, or
+     * HD_NEVER. If this is NULL, that is every boundary. */
+    hd_cycle (*next_look)(const hd_observer *self);
 };
 
 /* What the caller of a run could still do to free a GPU whose warps are spinning. */

@@ -134,9 +134,9 @@ static bool attends_every_boundary(const hd_sim *sim)
         if (device->stream_of[slot]->first->kernel.launch.kernel->has_service)
             return true;
     }
-    return sim->observer || sim->dumps || sim->paging || sim->trace_file ||
-           sim->dependent_commands || sim->schedule.word_waiters || sim->pause_at ||
-           sim->launch_filter.focus.max_instructions || sim->config.plugins.count;
+    return (sim->observer && !sim->observer->next_look) || sim->dumps || sim->paging ||
+           sim->trace_file || sim->dependent_commands || sim->schedule.word_waiters ||
+           sim->pause_at || sim->launch_filter.focus.max_instructions || sim->config.plugins.count;
 }
 
 /* Returns the last boundary up to which the GPU may run without the host, given when the host is
@@ -151,6 +151,8 @@ static hd_cycle horizon_of(const hd_sim *sim, hd_cycle due)
         due = hd_min(due, hd_meter_next_sample(device->meter));
     if (device->profiler)
         due = hd_min(due, hd_profiler_next_sample(device->profiler));
+    if (sim->observer)
+        due = hd_min(due, sim->observer->next_look(sim->observer) - sim->config.icnt_latency);
     return hd_max(due, sim->now);
 }
 
