@@ -35,7 +35,7 @@ static bool add_hooks(hd_gpu *gpu, bool to_slices)
 bool hd_gpu_tap(hd_gpu *gpu, const hd_observer_policy *policy, hd_policy_owner *cu_owners,
                 hd_policy_owner *slice_owners)
 {
-    bool in_cus = policy->issue || policy->l1, in_slices = policy->l2 || policy->dram;
+    bool in_cus = hd_watches(policy, HD_IN_CU), in_slices = hd_watches(policy, HD_IN_SLICE);
     if (!add_hooks(gpu, in_slices))
         return false;
     for (uint32_t i = 0; in_cus && i < gpu->config->gpu_cus; i++)

@@ -4,7 +4,7 @@
 
 #include "config/plugins.h"
 
-static bool watches(const hd_observer_policy *observer, hd_owner_kind unit)
+bool hd_watches(const hd_observer_policy *observer, hd_owner_kind unit)
 {
     return observer &&
            (unit == HD_IN_CU ? observer->issue || observer->l1 : observer->l2 || observer->dram);
@@ -18,7 +18,7 @@ bool hd_has_hooks(const hd_policy_set *policy_set, hd_owner_kind unit)
                                                     : config->l2_policy || config->l2_prefetcher);
     has |= hd_chosen_plugin(config, unit == HD_IN_CU ? HD_ROLE_L1 : HD_ROLE_L2) >= 0;
     for (unsigned plugin = 0; plugin < HD_PLUGIN_NUMBERS; plugin++)
-        has |= watches(hd_policy_set_observer(policy_set, plugin), unit);
+        has |= hd_watches(hd_policy_set_observer(policy_set, plugin), unit);
     /* A CU's hooks say who has sent each packet. */
     return has || (unit == HD_IN_CU && hd_has_hooks(policy_set, HD_IN_SLICE));
 }
@@ -33,7 +33,7 @@ bool hd_hooks_init(hd_hooks *hooks, hd_policy_set *policy_set, hd_owner_kind uni
     hooks->prefetcher = hd_policy_set_start(
         policy_set, is_l1 ? HD_ROLE_L1_PREFETCHER : HD_ROLE_L2_PREFETCHER, index);
     for (unsigned plugin = 0; plugin < HD_PLUGIN_NUMBERS; plugin++) {
-        if (!watches(hd_policy_set_observer(policy_set, plugin), unit))
+        if (!hd_watches(hd_policy_set_observer(policy_set, plugin), unit))
             continue;
         hd_instance *instance = hd_policy_set_start_observer(policy_set, plugin, unit, index);
         if (instance)

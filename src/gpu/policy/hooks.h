@@ -28,6 +28,8 @@ typedef struct {
     hd_watcher watchers[HD_PLUGIN_NUMBERS + 1];
 } hd_hooks;
 
+/* Whether the observer, which may be NULL, wants any event of that kind of unit. */
+bool hd_watches(const hd_observer_policy *observer, hd_owner_kind unit);
 /* Whether the config by itself gives hooks to that kind of unit. */
 bool hd_has_hooks(const hd_policy_set *policy_set, hd_owner_kind unit);
 
