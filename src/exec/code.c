@@ -247,6 +247,17 @@ static uint32_t lay_out(const uint32_t *rows, uint32_t *starts)
     return bytes;
 }
 
+/* An op that a whole warp runs as one reads the lanes that have exited too. Arithmetic leaves
+ * values there that depend on what each register held before. */
+static bool can_see_exited_lanes(const hd_program *program)
+{
+    for (uint32_t pc = 0; pc < program->op_count; pc++) {
+        if (hd_op_table[program->ops[pc].code].traits & HD_ALIGNED)
+            return true;
+    }
+    return false;
+}
+
 bool hd_code_init(hd_code *code, const hd_program *program, const hd_lane_build *lanes,
                   hd_temporaries temporaries, hd_arena *arena, hd_error *err)
 {
@@ -258,7 +269,7 @@ bool hd_code_init(hd_code *code, const hd_program *program, const hd_lane_build 
     };
     code->frame_bytes = lay_out(program->registers, code->class_start);
     uint32_t temporary_start[HD_CLASS_COUNT];
-    if (temporaries == HD_TEMPORARIES_APART) {
+    if (temporaries == HD_TEMPORARIES_APART && !can_see_exited_lanes(program)) {
         code->temporary_bytes = lay_out(program->temporaries, temporary_start);
         places.temporary_start = temporary_start;
     }

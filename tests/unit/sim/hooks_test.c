@@ -373,6 +373,32 @@ static void a_limit_on_waves_starves_no_barrier_and_no_spin(void **state)
     }
 }
 
+/* PTX leaves this undefined. But a plug-in moves the temporaries, and that must not show.
+ */
+static void a_product_finds_the_same_in_lanes_that_have_exited(void **state)
+{
+    (void)state;
+    const char *body =
+        "setp.gt.u32 p0, tid, 23; @p0 exit; ld.global.u32 r1, [mine];"
+        "mul.lo.u32 r2, tid, 3; mul.lo.u32 r3, r1, 7; mad.lo.u32 r2, r3, r1, r2;"
+        "and.b32 r2, r2, 255; mad.wide.u32 d0, r2, 4, data; ld.global.u32 r1, [d0+1024];"
+        "mad.lo.u32 r2, r1, 9, 1; and.b32 r2, r2, 255; mad.wide.u32 d0, r2, 4, data;"
+        "mad.lo.u32 r3, r1, 5, 7; and.b32 r3, r3, 255; mad.wide.u32 d1, r3, 4, data;"
+        "ld.global.u32 r5, [d0+1024]; ld.global.u32 r6, [d1+1024];"
+        "mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {r7,r8}, {r5}, {r6}, {0,0};"
+        "add.u32 r7, r7, r8; st.global.u32 [mine], r7;";
+    rig without, with;
+    rig_open(&without, "gpu.capability=80", (hd_host_options){0});
+    rig_open_with(&with, &mine, "gpu.capability=80", (hd_host_options){0});
+    for (uint32_t i = 0; i < 512; i++)
+        without.words[i] = with.words[i] = i * i * 2654435761U + 3;
+    rig_run(&without, body, 1, 32);
+    rig_run(&with, body, 1, 32);
+    assert_memory_equal(without.words, with.words, 32 * sizeof(uint32_t));
+    rig_close(&without);
+    rig_close(&with);
+}
+
 int main(void)
 {
     static char names[COUNTER_COUNT][8];
@@ -389,6 +415,7 @@ int main(void)
         cmocka_unit_test(a_scheduler_and_a_placement_may_wait),
         cmocka_unit_test(a_bad_answer_or_an_endless_wait_names_the_plugin),
         cmocka_unit_test(a_limit_on_waves_starves_no_barrier_and_no_spin),
+        cmocka_unit_test(a_product_finds_the_same_in_lanes_that_have_exited),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -94,7 +94,8 @@ static bool is_pure(const hd_ir_op *op)
     return op->code < HD_OP_COUNT && hd_op_is_pure(op->code);
 }
 
-/* Returns, for each op, the last time at which a temporary that it writes may be read. */
+/* Returns, for each op, the last time at which a temporary that it writes may be read: by
+ * the op that ends its run if that reads at issue, and otherwise just before. */
 static uint32_t *find_run_ends(hd_ir_function *f)
 {
     uint32_t *ends = HD_NEW(&f->lowering->scratch, uint32_t, f->ops.count);
@@ -107,29 +108,19 @@ static uint32_t *find_run_ends(hd_ir_function *f)
     return ends;
 }
 
-/* Marks as unused the intervals of all but temporaries. Two kinds of value stay in their registers:
- * those of a copy, which may vanish, and any in a register that a shuffle reads, since it can see
- * what inactive lanes have left there. */
-static void keep_temporaries(hd_ir_function *f, interval *intervals, const uint8_t *classes,
-                             const uint32_t *numbers)
+/* Leaves only the temporaries' intervals in use, for the second scan. The values of a copy stay in
+ * their registers, since the copy may vanish. */
+static void keep_temporaries(hd_ir_function *f, interval *intervals)
 {
-    enum { SHUFFLED_SOURCE = 1 };
-    bool *is_shuffled = HD_NEW(&f->lowering->scratch, bool, f->registers[HD_CLASS_WORD]);
     for (const hd_ir_op *op = f->ops.items; op < f->ops.items + f->ops.count; op++) {
         const hd_operand *values = op->operands;
-        if (op->code >= HD_OP_SHFL_UP && op->code <= HD_OP_SHFL_IDX) {
-            hd_operand shuffled = values[op->result_count + SHUFFLED_SOURCE];
-            if (hd_is_register(shuffled))
-                is_shuffled[numbers[shuffled.index]] = true;
-        } else if (hd_ir_is_copy(op) && hd_is_register(values[0]) && hd_is_register(values[1])) {
+        if (hd_ir_is_copy(op) && hd_is_register(values[0]) && hd_is_register(values[1]))
             intervals[values[0].index].used = intervals[values[1].index].used = false;
-        }
     }
     const uint32_t *run_ends = find_run_ends(f);
-    for (uint32_t reg = 0; reg < f->register_count; reg++) {
-        interval *span = &intervals[reg];
-        span->used = span->used && span->start % 2 && span->end <= run_ends[span->start / 2] &&
-                     !(classes[reg] == HD_CLASS_WORD && is_shuffled[numbers[reg]]);
+    for (interval *span = intervals; span < intervals + f->register_count; span++) {
+        bool begins_with_write = span->start % 2;
+        span->used = span->used && begins_with_write && span->end <= run_ends[span->start / 2];
     }
 }
 
@@ -140,7 +131,7 @@ void hd_allocate_registers(hd_ir_function *f)
     const uint8_t *classes = hd_find_classes(f);
     interval *intervals = find_intervals(f);
     const uint32_t *numbers = assign(f, intervals, classes, f->registers);
-    keep_temporaries(f, intervals, classes, numbers);
+    keep_temporaries(f, intervals);
     uint32_t counts[HD_CLASS_COUNT] = {0}, *most = f->lowering->program->temporaries;
     const uint32_t *temporaries = assign(f, intervals, classes, counts);
     for (hd_class class = 0; class < HD_CLASS_COUNT; class ++)
