@@ -228,12 +228,18 @@ typedef struct {
 
 extern const hd_op_info hd_op_table[HD_OP_COUNT];
 
+/* Whether each lane of such an op accesses memory by itself. */
+static inline bool hd_is_lane_access(hd_route route, bool is_aligned)
+{
+    return route >= HD_ROUTE_SHARED_OP && !is_aligned;
+}
+
 /* Whether an op that is not pure has done with its sources and its guard once it has issued. */
 static inline bool hd_op_reads_at_issue(hd_opcode code)
 {
     const hd_op_info *info = &hd_op_table[code];
     return info->route == HD_ROUTE_BRANCH || info->route == HD_ROUTE_EXIT ||
-           (info->route >= HD_ROUTE_SHARED_OP && !(info->traits & HD_ALIGNED));
+           hd_is_lane_access(info->route, info->traits & HD_ALIGNED);
 }
 
 static inline bool hd_op_is_pure(hd_opcode code)

@@ -156,6 +156,7 @@ bool HD_SIMD(hd_try_load_near)(const hd_step *step, const hd_banks *banks, const
     }
     if (hd_mask_from_flags(strays))
         return false;
+    /* A vector's later words are read as whole lines too, perhaps into HD_SPARE_SHARED_BYTES. */
     for (uint32_t i = 0; i < count; i++)
         hd_permute_lanes(hd_row(banks, step->operands[i]),
                          (const uint32_t *)(block->shared + first) + i, words);

@@ -19,7 +19,7 @@ typedef struct {
     bool write;
     uint8_t kernel; /* also for the caller's use */
     bool row_hit;   /* valid only under a DRAM policy, once the request has issued */
-} hd_dram_request;
+} hd_dram_request;  /* hd_dram_enqueue copies it member by member */
 
 typedef struct {
     hd_dram_request request;
@@ -87,6 +87,7 @@ static inline void hd_dram_price_next(hd_dram *dram, hd_cost cost)
         dram->costs[hd_index_pool_peek(&dram->pool)] = cost;
 }
 
+/* hd_dram_enqueue's second half, for an entry that has its request. */
 bool hd_dram_add_entry(hd_dram *dram, uint16_t index, hd_cycle now);
 
 /* Queues a request; there must be room. Returns true if the request will find its row open. Under a

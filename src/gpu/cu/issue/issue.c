@@ -223,7 +223,7 @@ HD_NOINLINE void hd_cu_issue_impure(hd_cu *cu, hd_cu_wave *wave, const hd_timed_
     hd_lanes active = hd_split_active(&wave->wave, split);
     cu->effects.progressed |= op->progresses;
 
-    if (step->route >= HD_ROUTE_SHARED_OP && !step->aligned) {
+    if (hd_is_lane_access(step->route, step->aligned)) {
         hd_lsu_issue(cu, wave, split->pc, active);
         end_access(cu, wave, split, op);
     } else if (step->route == HD_ROUTE_BRANCH) {

@@ -243,8 +243,8 @@ static hd_timed_op describe(const hd_op *op, class_times times, const hd_timed_c
         .delay = hd_ready_at(times.latency + op->depth * config->latency_int, reason_of(info)),
         .pure = hd_op_is_pure(op->code),
         .busy = busy_cycles_of(op, times.interval, config),
-        .slots_read = is_own ? HD_TRUE_SLOTS : HD_FREE_SLOTS,
-        .slots_written = op->weight > 1 && is_own ? HD_TRUE_SLOTS : HD_IGNORED_SLOTS,
+        .slots_read = is_own ? HD_SCHEDULER_TIME : HD_ZERO_TIME,
+        .slots_written = op->weight > 1 && is_own ? HD_SCHEDULER_TIME : HD_UNREAD_TIME,
         .uses_lsu = info->unit >= HD_UNIT_SHARED,
         .loads_shared_words = info->route == HD_ROUTE_LOAD && info->space == HD_SPACE_SHARED &&
                               hd_type_table[op->mods.type].bytes == sizeof(uint32_t) &&

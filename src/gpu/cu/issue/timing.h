@@ -36,9 +36,9 @@ static inline hd_counter hd_ready_reason(hd_ready_time time)
  * busy. It sets one time for the scheduler, which ops on those pipes read. To spare the host a
  * branch, other ops read a time that stays 0, and write one that nothing reads. */
 enum {
-    HD_TRUE_SLOTS = 0,
-    HD_FREE_SLOTS = 4,
-    HD_IGNORED_SLOTS = 8,
+    HD_SCHEDULER_TIME = 0,
+    HD_ZERO_TIME = 4,
+    HD_UNREAD_TIME = 8,
     HD_SLOT_TIMES = 12 /* each of those has a time for each of up to four schedulers */
 };
 

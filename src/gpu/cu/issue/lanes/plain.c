@@ -32,7 +32,7 @@ static HD_NOINLINE void update_pipes(hd_issue_unit *issue)
                first = scheduler * width;
         hd_cycle free =
             hd_max(issue->pipe_free[pipe],
-                   issue->slots_free[scheduler + (is_own ? HD_TRUE_SLOTS : HD_FREE_SLOTS)]);
+                   issue->slots_free[scheduler + (is_own ? HD_SCHEDULER_TIME : HD_ZERO_TIME)]);
         for (size_t at = first; at < first + width; at += HD_PLACES_PER_TABLE)
             hd_set_place((hd_bytes *)table->pipes, at + hd_pipe_unit(pipe),
                          hd_byte_of(table, free));
@@ -165,6 +165,7 @@ static HD_ALWAYS_INLINE void issue_cycle(hd_cu *cu, hd_times *times, uint64_t du
         turns &= turns - 1;
         if (HD_LIKELY(result == ISSUED_ALONE))
             continue;
+        /* That may have changed who is due. If so, the schedulers that are left pick again. */
         *times = take_changes(cu, now, end);
         uint64_t left = result == PIPE_WAS_BUSY ? UINT64_MAX : ~hd_low_bits(width);
         left = rotate_right(left << (turn & -width), -rotation);
