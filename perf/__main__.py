@@ -102,10 +102,11 @@ def race(contenders: Sequence[Contender], jobs: Sequence[Job], rounds: int,
     digests: dict[tuple[Path, Job], str] = {}
     for number in range(1, rounds + 1):
         print(f"round {number} of {rounds}", file=sys.stderr)
+        due = [each for each in contenders if number <= peer_rounds or not isinstance(each, Peer)]
         for job in jobs:
-            for contender in contenders:
-                if isinstance(contender, Peer) and number > peer_rounds:
-                    continue
+            if len(due) > 1:  # or the first would pay for pages that the others find at hand
+                due[0].measure(job)
+            for contender in due:
                 sample = contender.measure(job)
                 samples[contender, job].append(sample)
                 if isinstance(contender, Heddle):
