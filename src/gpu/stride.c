@@ -12,7 +12,6 @@ static uint32_t stride_windows(const hd_gpu *gpu)
     const hd_config *config = gpu->config;
     bool is_long =
         hd_count_bits(gpu->running) == 1 && !gpu->fabric.senders && !gpu->tpc_cus &&
-        !gpu->dispatcher.tenancy &&
         hd_min(config->gpu_block_cycles, config->cluster_cancel_latency) >= config->icnt_latency;
     return is_long ? HD_LONGEST_STRIDE : HD_SHORTEST_STRIDE;
 }

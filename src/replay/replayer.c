@@ -282,6 +282,7 @@ hd_replay *hd_replay_start(hd_recording *recording, hd_sim *sim, const hd_replay
         replay->options = *options;
     sim->observer = &replay->observer;
     FILE *states = replay->options.states;
+    sim->lists_states = states != NULL;
     if ((!states || hd_state_log_start(&replay->states, sim, states) || hd_out_of_memory(err)) &&
         (!replay->options.record ||
          hd_outcome_open(&replay->outcome, sim, replay->options.record, err)))

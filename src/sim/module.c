@@ -137,7 +137,8 @@ static bool prepare_kernel(hd_kernel *kernel, hd_module *module, const char *nam
         !check_target(&sim->config, kernel->program, err) ||
         (kernel->program->amd && !hd_check_runs_amd_code(&sim->config, err)) ||
         !hd_code_init(&kernel->code, kernel->program, hd_lane_build_for(sim->host.simd),
-                      hd_cu_temporaries(&sim->config), &kernel->arena, err))
+                      sim->lists_states ? HD_TEMPORARIES_IN_FRAME : hd_cu_temporaries(&sim->config),
+                      &kernel->arena, err))
         return false;
     kernel->registers = kernel->program->hardware_registers;
     kernel->has_hostcall = calls(kernel->program, HD_SERVICE_HOSTCALL);

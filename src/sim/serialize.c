@@ -101,7 +101,8 @@ void hd_serialize_sim(hd_archive *archive, hd_sim *sim)
                  HD_SKIP(sim->config), HD_SKIP(sim->threads), HD_SKIP(sim->host),
                  HD_SKIP(sim->fast_forward.mode), HD_SKIP(sim->arena), HD_SKIP(sim->trace_file),
                  HD_SKIP(sim->trace_lines), HD_SKIP(sim->pause_at), HD_SKIP(sim->pause_results),
-                 HD_SKIP(sim->goal), HD_SKIP(sim->observer), HD_SKIP(sim->dumps),
+                 HD_SKIP(sim->goal), HD_SKIP(sim->observer), HD_SKIP(sim->lists_states),
+                 HD_SKIP(sim->dumps),
                  /* Serialized above and below */
                  HD_SKIP(sim->memory), HD_SKIP(sim->modules), HD_SKIP(sim->heap.room),
                  HD_SKIP(sim->heap.blocks), HD_SKIP(sim->newest_stream), HD_SKIP(sim->results),

@@ -33,6 +33,17 @@ def test_the_tutorial_shows_the_example_in_under_40_lines():
     assert len(EXAMPLE.splitlines()) < 40
 
 
+def test_listed_states_do_not_depend_on_where_temporaries_are_kept(fullest):
+    """A plug-in keeps them in the waves' registers, where every other build's listing has them."""
+    recording = ROOT / "tests/recordings/fence_last_block.rec"
+    plain, loaded = (
+        heddle("verify", *options, "--states", "windows", recording)
+        for options in ([], ["--plugin", fullest])
+    )
+    assert plain.status == 0 and plain.stdout.count("\n") > 100
+    assert plain.stdout == loaded.stdout
+
+
 def test_the_example_has_one_result_on_any_threads(fullest):
     one, three = (
         mandelbrot("--plugin", fullest, "--threads", threads, settings=CHOSEN).passed().json
