@@ -150,8 +150,13 @@ static void check_alike(const rig *a, const rig *b)
 static void it_adds_up_changes_no_digest_and_is_the_same_on_any_host(void **state)
 {
     (void)state;
-    static const char *const settings[] = {"gpu.cus=12", "gcn gpu.cus=12",
-                                           "gpu.cus=12 coissue.policy=intra-inter"};
+    static const char *const settings[] = {
+        "gpu.cus=12",
+        "gcn gpu.cus=12",
+        "gpu.cus=12 coissue.policy=intra-inter",
+        "gpu.cus=2 cu.schedulers=1 cu.scheduler=oldest l1.miss_order=any l1.ways=1 icnt.credits=3",
+        "gpu.cus=2 cu.schedulers=3 cu.scheduler=lrr cu.lanes=64 latency.int=1 interval.int=1",
+        "gpu.cus=2 cu.schedulers=8 cu.memory_queue=0 l1.ways=64 latency.int=90 interval.int=3"};
     for (size_t i = 0; i < HD_COUNT_OF(settings); i++) {
         rig plain, profiled, threaded;
         rig_open(&plain, settings[i], (hd_host_options){0});

@@ -62,11 +62,13 @@ static void a_cu_may_fault_in_any_window(void **state)
     expect_agreement_in_any_window("trap;", HD_RUN_FAILED);
 }
 
-/* The kernel cancels nothing, so a short latency for that only keeps the thread from striding. */
+/* Without the watchdog there are no strides. The kernel cancels nothing, so a short latency for
+ * that only shortens them. */
 static void a_packet_to_the_same_cu_arrives_within_a_stride(void **state)
 {
     (void)state;
-    const char *settings[] = {"gpu.capability=90 cluster.cancel_latency=1", "gpu.capability=90"};
+    const char *settings[] = {"gpu.capability=90 gpu.watchdog_cycles=0",
+                              "gpu.capability=90 cluster.cancel_latency=1", "gpu.capability=90"};
     uint64_t cycles[HD_COUNT_OF(settings)];
     for (size_t i = 0; i < HD_COUNT_OF(settings); i++) {
         sm90_kernel kernel = {
@@ -83,8 +85,8 @@ static void a_packet_to_the_same_cu_arrives_within_a_stride(void **state)
         assert_int_equal(r.words[0], 8);
         cycles[i] = rig_result(&r)->cycles;
         rig_close(&r);
+        assert_int_equal(cycles[i], cycles[0]);
     }
-    assert_int_equal(cycles[1], cycles[0]);
 }
 
 int main(void)
