@@ -127,6 +127,13 @@ static bool check_target(const hd_config *config, const hd_program *program, hd_
                    program->name, hd_amd_target_names[program->amd->target]);
 }
 
+/* A plug-in, or a listing of states, can read any register of a wave at any time. */
+static hd_temporaries timed_temporaries(const hd_sim *sim)
+{
+    return sim->config.plugins.count || sim->lists_states ? HD_TEMPORARIES_IN_FRAME
+                                                          : HD_TEMPORARIES_APART;
+}
+
 static bool prepare_kernel(hd_kernel *kernel, hd_module *module, const char *name, hd_error *err)
 {
     hd_sim *sim = kernel->sim = module->sim;
@@ -137,8 +144,7 @@ static bool prepare_kernel(hd_kernel *kernel, hd_module *module, const char *nam
         !check_target(&sim->config, kernel->program, err) ||
         (kernel->program->amd && !hd_check_runs_amd_code(&sim->config, err)) ||
         !hd_code_init(&kernel->code, kernel->program, hd_lane_build_for(sim->host.simd),
-                      sim->lists_states ? HD_TEMPORARIES_IN_FRAME : hd_cu_temporaries(&sim->config),
-                      &kernel->arena, err))
+                      timed_temporaries(sim), &kernel->arena, err))
         return false;
     kernel->registers = kernel->program->hardware_registers;
     kernel->has_hostcall = calls(kernel->program, HD_SERVICE_HOSTCALL);

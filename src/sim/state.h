@@ -84,7 +84,7 @@ struct hd_sim {
     hd_goal goal;           /* of the run under way */
     hd_need need;           /* what the last run paused for */
     hd_observer *observer;  /* or NULL */
-    bool lists_states;      /* which hash each wave's frame, so the temporaries must be there */
+    bool lists_states;      /* a replay hashes each wave's registers */
     uint32_t own_calls;     /* above 0 while the simulator calls its own API: see HD_TELL */
     uint32_t tenants;       /* how many of its tenants have yet to end */
     hd_error failure;

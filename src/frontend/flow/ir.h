@@ -104,6 +104,11 @@ hd_operand hd_ir_uniform(hd_lowering *l, hd_uniform_kind kind, hd_type type, uin
 /* Whether the operand is a literal or a fixed shared address. Gives its value in that rank. */
 bool hd_ir_is_known(const hd_lowering *l, hd_operand operand, uint32_t rank, uint64_t *bits);
 
+static inline bool hd_ir_is_pure(const hd_ir_op *op)
+{
+    return op->code < HD_OP_COUNT && hd_op_is_pure(op->code);
+}
+
 static inline hd_operand hd_fixed(uint32_t index)
 {
     return (hd_operand){.kind = HD_OPERAND_FIXED, .class = HD_CLASS_WORD, .index = index};

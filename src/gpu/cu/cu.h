@@ -31,13 +31,6 @@ typedef struct {
  */
 bool hd_icache_can_miss(const hd_config *config, const hd_program *program, bool has_run);
 
-/* Returns where the code of timed kernels must keep its temporaries. A plug-in can read any
- * register of a wave at any time. */
-static inline hd_temporaries hd_cu_temporaries(const hd_config *config)
-{
-    return config->plugins.count ? HD_TEMPORARIES_IN_FRAME : HD_TEMPORARIES_APART;
-}
-
 /* What a CU refers to. All of it outlives the CU, and changes only at boundaries. */
 typedef struct {
     const hd_config *config;

@@ -89,11 +89,6 @@ static uint32_t *assign(hd_ir_function *f, const interval *intervals, const uint
     return numbers;
 }
 
-static bool is_pure(const hd_ir_op *op)
-{
-    return op->code < HD_OP_COUNT && hd_op_is_pure(op->code);
-}
-
 /* Returns, for each op, the last time at which a temporary that it writes may be read: by
  * the op that ends its run if that reads at issue, and otherwise just before. */
 static uint32_t *find_run_ends(hd_ir_function *f)
@@ -101,8 +96,8 @@ static uint32_t *find_run_ends(hd_ir_function *f)
     uint32_t *ends = HD_NEW(&f->lowering->scratch, uint32_t, f->ops.count);
     for (uint32_t at = f->ops.count, end = 0; at-- > 0;) {
         const hd_ir_op *op = &f->ops.items[at];
-        ends[at] = is_pure(op) ? end : 0;
-        if (!is_pure(op))
+        ends[at] = hd_ir_is_pure(op) ? end : 0;
+        if (!hd_ir_is_pure(op))
             end = op->code < HD_OP_COUNT && hd_op_reads_at_issue(op->code) ? 2 * at : 2 * at - 1;
     }
     return ends;

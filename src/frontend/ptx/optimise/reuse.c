@@ -196,10 +196,9 @@ static bool as_sum(numbering *n, const hd_ir_op *op, const value *v, sum *s)
 
 static bool computes_integer(const hd_ir_op *op)
 {
-    return op->code < HD_OP_COUNT && hd_op_is_pure(op->code) &&
-           hd_op_table[op->code].operands == HD_OPERANDS_INT && op->result_count == 1 &&
-           op->source_count <= MOST_TERMS && op->operands[0].class != HD_CLASS_PRED &&
-           !hd_ir_is_guarded(op) && !hd_ir_has_fixed(op);
+    return hd_ir_is_pure(op) && hd_op_table[op->code].operands == HD_OPERANDS_INT &&
+           op->result_count == 1 && op->source_count <= MOST_TERMS &&
+           op->operands[0].class != HD_CLASS_PRED && !hd_ir_is_guarded(op) && !hd_ir_has_fixed(op);
 }
 
 static value evaluate(numbering *n, const hd_ir_op *op)

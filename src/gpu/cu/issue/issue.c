@@ -247,11 +247,12 @@ HD_NOINLINE void hd_cu_issue_impure(hd_cu *cu, hd_cu_wave *wave, const hd_timed_
 uint64_t hd_issue_upcoming_waves(const hd_cu *cu)
 {
     uint64_t waves = cu->issue.ready;
-    unsigned count = cu->issue.scheduler_count, width = HD_MAX_WAVES / count;
-    for (unsigned i = 0; cu->issue.plain_loop && i < count; i++)
-        waves |= hd_slots_of(cu->issue.awake >> i * width & hd_low_bits(width), i, count);
-    if (cu->issue.plain_loop)
+    if (cu->issue.plain_loop) {
+        unsigned count = cu->issue.scheduler_count, width = HD_MAX_WAVES / count;
+        for (unsigned i = 0; i < count; i++)
+            waves |= hd_slots_of(cu->issue.awake >> i * width & hd_low_bits(width), i, count);
         return waves;
+    }
     HD_FOR_EACH_BIT (bucket, cu->issue.wheel.occupied)
         waves |= cu->issue.wheel.waves[bucket];
     return hd_lsu_is_blocked(cu) ? waves & ~cu->issue.wants[HD_UNIT_GLOBAL] : waves;

@@ -68,8 +68,7 @@ static HD_ALWAYS_INLINE void hd_tally_op(hd_cu *cu, const hd_cu_wave *wave, cons
                                          const hd_timed_op *op, hd_op_tally *own)
 {
     uint32_t pc = split->pc;
-    unsigned lanes =
-        hd_count_bits(HD_UNLIKELY(op->is_amd) ? hd_amd_exec(&wave->wave) : split->lanes);
+    unsigned lanes = hd_count_bits(hd_issued_lanes(&wave->wave, split));
     hd_activity_issue_one(&cu->profile->activity[wave->kernel], cu->config,
                           &wave->timed->labels[pc], lanes);
     if (HD_LIKELY(own != NULL)) {

@@ -98,7 +98,7 @@ static HD_NOINLINE void load_shared(hd_cu *cu, hd_cu_wave *wave, uint32_t pc)
         return;
     }
     wave->counters[HD_SHARED_ACCESSES]++;
-    hd_end_shared_access(cu, wave, pc, step->op->result_count, UINT32_MAX, 1,
+    hd_end_shared_access(cu, wave, pc, step->op, UINT32_MAX, 1,
                          step->mods.count * sizeof(uint32_t));
 }
 

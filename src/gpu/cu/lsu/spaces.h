@@ -53,15 +53,12 @@ static HD_ALWAYS_INLINE hd_cycle hd_time_shared(hd_cu *cu, hd_cu_wave *wave, uin
 /* Times an access of `bytes` for each lane that takes so many passes, and makes its results ready.
  */
 static HD_ALWAYS_INLINE void hd_end_shared_access(hd_cu *cu, hd_cu_wave *wave, uint32_t pc,
-                                                  unsigned results, hd_lanes lanes, uint32_t passes,
+                                                  const hd_op *op, hd_lanes lanes, uint32_t passes,
                                                   unsigned bytes)
 {
     /* Registers take 8 bytes a lane in a pass, even if all lanes read one address. */
     hd_cycle done = hd_time_shared(cu, wave, pc, hd_max(passes, bytes / sizeof(uint64_t)), 0);
-    const uint16_t *entries = wave->ops[pc].results;
-    for (unsigned i = 0; i < results; i++)
-        hd_scoreboard_write(&wave->board, entries[i], lanes, hd_ready_at(done, HD_STALL_SHARED),
-                            cu->now);
+    hd_results_at(cu, wave, op, lanes, hd_ready_at(done, HD_STALL_SHARED));
 }
 
 /* Does and times an access to the block's own shared memory, whose addresses have been checked. */
@@ -84,7 +81,7 @@ static HD_ALWAYS_INLINE void hd_access_own_shared(hd_cu *cu, const hd_access *ac
     }
     if (!passes)
         passes = cu->lanes->conflicts(vector, access->data.bytes, cu->config->shared_banks);
-    hd_end_shared_access(cu, access->wave, access->pc, access->op->result_count,
+    hd_end_shared_access(cu, access->wave, access->pc, access->op,
                          hd_wave_lanes(access->lanes, access->warp), passes, access->data.bytes);
 }
 
